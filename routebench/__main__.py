@@ -1,0 +1,3 @@
+from routebench.cli.main import main
+
+main()

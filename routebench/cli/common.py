@@ -1,0 +1,29 @@
+"""What several commands share."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ResultsFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder of stored results.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Solves at once.  [default: all cores]", show_default=False),
+]
+
+
+def typed_command() -> str:
+    return shlex.join(["routebench", *sys.argv[1:]])
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("\nInterrupted. Finished work is kept; the same command resumes.", file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -1,0 +1,44 @@
+"""`routebench list`."""
+
+from typing import Any
+
+
+def list_names() -> None:
+    """Show the solvers and problems, with their options."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from routebench.datasets.generators import FAMILIES
+    from routebench.options import option_help
+    from routebench.solvers.registry import SOLVERS
+
+    def section(title: str, entries: list[tuple[str, str, Any]]) -> None:
+        grid = Table.grid("name", "description", padding=(0, 2))
+        grid.columns[0].no_wrap = True
+        for name, description, options in entries:
+            grid.add_row(name, description, style="bold")
+            for option, default, text in option_help(options):
+                grid.add_row(f"  {option}={'' if default is None else default}".lower(), text)
+        console.print(title, style="underline")
+        console.print(grid)
+
+    console = Console(markup=False, highlight=False)
+    section(
+        "Solvers, written as name:key=value,key=value",
+        [
+            (name, f"{solver.summary} ({', '.join(solver.problems).upper()})", solver)
+            for name, solver in SOLVERS.items()
+        ],
+    )
+    console.print()
+    section(
+        "Problems, of any size n",
+        [
+            (f"{name}<n>", _with_paper_sizes(family.summary, family.paper_sizes), family.options)
+            for name, family in FAMILIES.items()
+        ],
+    )
+
+
+def _with_paper_sizes(summary: str, sizes: tuple[int, ...]) -> str:
+    return f"{summary}. The papers' sets: n = {', '.join(map(str, sizes))}" if sizes else summary

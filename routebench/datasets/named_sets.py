@@ -1,0 +1,94 @@
+"""Sets named by a family and a size, such as `vrp100` or `tsp50:split=validation`."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from routebench.datasets.generators import (
+    FAMILIES,
+    SetOptions,
+    Split,
+    VehicleSetOptions,
+    default_capacity,
+)
+from routebench.datasets.problem_set import Case, ProblemSet, select
+from routebench.errors import InputError, unknown_name
+from routebench.options import build_options, format_spec, split_spec
+from routebench.problems import Instance
+
+SET_SIZE = 10_000
+TRAINING_SET_SIZE = 1_000_000
+MAX_NODES = 1_000_000
+MAX_SELECTED_NODES = 50_000_000  # about 1.2 GB of coordinates and demands
+
+_SPLIT_SEEDS = {"test": 1234, "validation": 4321, "train": 0}
+_ALIASES = {"cvrp": "vrp"}
+
+
+@dataclass(frozen=True)
+class NamedSet:
+    family: str
+    size: int
+    options: SetOptions
+
+    @property
+    def name(self) -> str:
+        return format_spec(f"{self.family}{self.size}", self.options)
+
+    def with_split(self, split: Split) -> "NamedSet":
+        return replace(self, options=replace(self.options, split=split))
+
+    def load(self, offset: int, limit: int | None) -> ProblemSet:
+        total = TRAINING_SET_SIZE if self.options.split == "train" else SET_SIZE
+        positions = select(self.name, total, offset, limit)
+        if len(positions) * self.size > MAX_SELECTED_NODES:
+            raise InputError(
+                f"{len(positions):,} instances of {self.name} are more than the "
+                f"{MAX_SELECTED_NODES:,} nodes that one run may hold. Lower --limit."
+            )
+        pairs = zip(positions, self._draw(positions), strict=True)
+        return ProblemSet(self.name, [Case(str(k), instance) for k, instance in pairs])
+
+    def _draw(self, positions: range) -> list[Instance]:
+        family, options = FAMILIES[self.family], self.options
+        seed = _SPLIT_SEEDS[options.split] if options.seed is None else options.seed
+        training = options.split == "train"
+        if self.size in family.paper_sizes and not training:
+            # A shorter draw is not a prefix of the papers' set, so always draw all of it.
+            drawn = family.draw(np.random.RandomState(seed), SET_SIZE, self.size, options)
+            return [drawn(k) for k in positions]
+        # `training` is part of the stream, so no training seed can reproduce a test instance.
+        random = np.random.RandomState()
+        instances = []
+        for k in positions:
+            random.seed([seed, int(training), self.size, k])
+            instances.append(family.draw(random, 1, self.size, options)(0))
+        return instances
+
+
+def parse_named_set(spec: str) -> NamedSet:
+    name, texts = split_spec(spec)
+    match = re.fullmatch(r"([a-z]+)([0-9]{1,12})", name.lower())
+    family = _ALIASES.get(match[1], match[1]) if match else ""
+    if not match or family not in FAMILIES:
+        digits = re.search(r"[0-9]+", name) or ["100"]
+        raise unknown_name("problem", name, [f"{known}{digits[0]}" for known in FAMILIES])
+    size = int(match[2])
+    if not 1 <= size <= MAX_NODES:
+        raise InputError(f"The size of {name} must be from 1 to {MAX_NODES:,}.")
+    options = build_options(FAMILIES[family].options, name, texts)
+    return NamedSet(family, size, _canonical(options, size))
+
+
+def _canonical(options: SetOptions, size: int) -> SetOptions:
+    """Gives equal sets one name, whichever way they were asked for."""
+    if options.seed is not None and options.split == "validation":
+        raise InputError("Give split=validation or a seed, not both: that split is seed 4321.")
+    if options.split == "test" and options.seed == _SPLIT_SEEDS["validation"]:
+        options = replace(options, split="validation")
+    if options.seed == _SPLIT_SEEDS[options.split]:
+        options = replace(options, seed=None)
+    if isinstance(options, VehicleSetOptions) and options.capacity == default_capacity(size):
+        options = replace(options, capacity=None)
+    return options

@@ -1,0 +1,69 @@
+"""What all problems share: an identity, and the check that every node is visited once."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from routebench.problems.distances import Distances
+
+Tour = list[int]  # every node once; the return to the first is implied
+Routes = list[list[int]]  # the customers of each vehicle; the depot, node 0, is implied
+Solution = Tour | Routes
+
+
+class Infeasible(Exception):
+    """A solution breaks the constraint that the message names."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instance(ABC):
+    distances: Distances
+
+    kind: ClassVar[str]
+    maximise: ClassVar[bool] = False
+
+    @property
+    def nodes(self) -> int:
+        """The number of nodes, the depot included."""
+        return len(self.distances)
+
+    @abstractmethod
+    def cost(self, solution: Any) -> float:
+        """Checks a solution, which may be any object, and prices it. Raises `Infeasible`."""
+
+    def content(self) -> list[str | np.ndarray]:
+        """Everything that feasibility and cost depend on."""
+        return [self.kind, *self.distances.content()]
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the content. Stores and references depend on it, so it must never change."""
+        hasher = hashlib.sha256()
+        for part in self.content():
+            data = part.encode() if isinstance(part, str) else part.tobytes()
+            hasher.update(len(data).to_bytes(8, "little") + data)
+        return hasher.hexdigest()[:16]
+
+
+def node_list(value: Any, what: str) -> list[int]:
+    """Returns `value` if it is a list of whole numbers."""
+    if not isinstance(value, list) or not set(map(type, value)) <= {int}:
+        raise Infeasible(f"{what} is not a list of node numbers: {value!r:.60}")
+    return value
+
+
+def require_each_once(visits: list[int], first: int, last: int, noun: str) -> None:
+    if sorted(visits) == list(range(first, last + 1)):
+        return
+    seen = set()
+    for node in visits:
+        if not first <= node <= last:
+            raise Infeasible(f"there is no {noun} {node}: they run from {first} to {last}")
+        if node in seen:
+            raise Infeasible(f"{noun} {node} is visited more than once")
+        seen.add(node)
+    raise Infeasible(f"{noun} {min(set(range(first, last + 1)) - seen)} is not visited")

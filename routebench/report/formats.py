@@ -1,0 +1,99 @@
+"""Tables and records as text or files. In every format, what a user typed stays text."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from routebench.errors import InputError
+from routebench.report.table import HEADER, Table
+
+Records = list[dict[str, Any]]
+
+
+def print_terminal(tables: list[Table]) -> None:
+    console = Console(highlight=False)
+    for table in tables:
+        grid = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
+        grid.add_column(HEADER[0], overflow="fold")
+        for title in HEADER[1:]:
+            grid.add_column(title, justify="right", no_wrap=True)
+        for cells in table.measured:
+            grid.add_row(*map(_plain, cells), style="red" if cells[1].startswith("!") else None)
+        for cells in table.published:
+            grid.add_row(*map(_plain, cells), style="italic cyan")
+        console.print(_plain(table.problem), style="bold")
+        console.print(grid)
+        for note in table.notes:
+            # Commands are left unwrapped, so that they can be copied.
+            style = "red" if note.startswith("!") else "dim"
+            console.print(_plain(note), style=style, soft_wrap=note.startswith(" "))
+        if table is not tables[-1]:
+            console.print()
+
+
+def markdown(tables: list[Table]) -> str:
+    lines = []
+    for table in tables:
+        grid = [" | ".join(map(_escape, cells)) for cells in (*table.measured, *table.published)]
+        rule = " | ".join(["---", *["---:"] * (len(HEADER) - 1)])
+        lines += [f"### {_escape(table.problem)}", ""]
+        lines += [f"| {line} |" for line in (" | ".join(HEADER), rule, *grid)]
+        lines += ["", *(f"- {_escape(note.strip())}" for note in table.notes), ""]
+    return "\n".join(lines)
+
+
+def json_text(records: Records) -> str:
+    return msgspec.json.format(msgspec.json.encode(records)).decode() + "\n"
+
+
+def json_lines(records: Records) -> str:
+    return msgspec.json.Encoder().encode_lines(records).decode()
+
+
+def csv_text(records: Records) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(list(record) for record in records[:1])
+    for record in records:
+        writer.writerow(_not_a_formula(_flat(value)) for value in record.values())
+    return text.getvalue()
+
+
+def write_parquet(records: Records, path: Path) -> None:
+    import pandas
+
+    frame = pandas.DataFrame([{k: _flat(v) for k, v in record.items()} for record in records])
+    try:
+        frame.to_parquet(path)
+    except ImportError:
+        raise InputError("Parquet needs pyarrow. Install it with: pip install pyarrow") from None
+
+
+def _flat(value: Any) -> Any:
+    return msgspec.json.encode(value).decode() if isinstance(value, list | dict) else value
+
+
+def _not_a_formula(value: Any) -> Any:
+    """Spreadsheets run a cell that starts with one of these, unless a quote comes first."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+def _plain(text: str) -> Text:
+    return Text(_printable(text))
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#]|^[+-](?= ))", r"\\\1", _printable(text))
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

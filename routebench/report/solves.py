@@ -1,0 +1,87 @@
+"""Stored solves as flat rows, with their gaps."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from routebench.datasets.load import problem_name
+from routebench.datasets.references import gap_percent, reference_for
+from routebench.errors import InputError, unknown_name
+from routebench.runner.records import SolveRecord
+from routebench.runner.store import Results, read_results
+
+UNKNOWN_HARDWARE = "unknown hardware"
+
+
+def read_selection(folder: Path, problems: Sequence[str] = ()) -> Results:
+    """The solves of a store, for the given problems or for all."""
+    results = read_results(folder)
+    if not results.solves:
+        raise InputError(f"There are no results in {folder}. Make some with `routebench run`.")
+    stored = sorted({solve.problem for solve in results.solves})
+    wanted = {_stored_name(problem, stored) for problem in problems} or set(stored)
+    return Results(results.runs, [solve for solve in results.solves if solve.problem in wanted])
+
+
+def _stored_name(problem: str, stored: list[str]) -> str:
+    try:
+        name = problem if problem in stored else problem_name(problem)
+    except InputError:
+        name = problem
+    if name not in stored:
+        raise unknown_name("problem in this store:", problem, stored)
+    return name
+
+
+def instance_order(name: str) -> tuple[int, str]:
+    """Sorts positions in a generated set as numbers, and file names as text."""
+    return (len(name) if name.isdecimal() else 0), name
+
+
+def solve_rows(results: Results) -> list[dict[str, Any]]:
+    """One dictionary for each solve, sorted by problem, solver, seed and instance."""
+
+    def order(solve: SolveRecord) -> tuple[Any, ...]:
+        row = (solve.problem, solve.solver, solve.time_limit or 0, solve.configuration)
+        return *row, solve.seed, instance_order(solve.instance)
+
+    return [_row(solve, results) for solve in sorted(results.solves, key=order)]
+
+
+def _row(solve: SolveRecord, results: Results) -> dict[str, Any]:
+    reference = reference_for(solve.digest, solve.reference)
+    run = results.runs.get(solve.run)
+    return {
+        "problem": solve.problem,
+        "instance": solve.instance,
+        "solver": solve.solver,
+        "seed": solve.seed,
+        "status": solve.status,
+        "cost": solve.cost,
+        "gap": gap_percent(solve.cost, reference),
+        "wall_time": solve.wall_time,
+        "cpu_time": solve.cpu_time,
+        "network_time": solve.details.get("network_time"),
+        "search_time": solve.details.get("search_time"),
+        "time_limit": solve.time_limit,
+        "budget": solve.budget,
+        "threads": solve.threads,
+        "workers": solve.workers,
+        "batch_size": solve.batch_size,
+        "weights": solve.weights,
+        "backend": solve.backend,
+        "attempts": solve.attempt,
+        "message": solve.message,
+        "reference_cost": reference and reference.cost,
+        "reference": reference and reference.source,
+        "instance_digest": solve.digest,
+        "configuration": solve.configuration,
+        "hardware": run.hardware if run else UNKNOWN_HARDWARE,
+        "versions": run and run.versions,
+        "command": run and run.command,
+        "details": solve.details,
+        "incumbents": solve.incumbents,
+        "solution": msgspec.json.decode(solve.solution),
+    }

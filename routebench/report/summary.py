@@ -1,0 +1,148 @@
+"""Solves aggregated into the rows of a table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, TypeVar
+
+from routebench.datasets.references import gap_percent, reference_for
+from routebench.errors import InputError
+from routebench.report.solves import UNKNOWN_HARDWARE, instance_order
+from routebench.runner.records import RunRecord, SolveRecord, digest_of
+from routebench.runner.store import Results
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Times:
+    """Mean seconds a solve on one kind of hardware, failed solves included."""
+
+    wall: float | None
+    cpu: float | None
+    network: float | None
+    search: float | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One configuration on one problem. Cost and gap are means over the solved instances."""
+
+    sample: SolveRecord  # any of its solves, for what they have in common
+    total: int
+    failures: list[SolveRecord]
+    cost: float | None
+    gap: float | None
+    gap_instances: int
+    references: list[str]
+    times: dict[str, Times]  # by hardware, and never pooled
+    elapsed: float | None  # summed over the runs that contributed
+    overruns: list[float]  # the times of solves that answered after the limit
+    retries: int
+    instances: list[str]
+    set_hash: str
+    seeds: list[int]
+    workers: list[int]
+    batch_size: int
+    runs: list[RunRecord]
+
+    @property
+    def solved(self) -> int:
+        return self.total - len(self.failures)
+
+    @property
+    def time(self) -> Times:
+        """The times if all were measured on one kind of hardware, and otherwise none."""
+        (first, *others) = self.times.values()
+        return Times(None, None, None, None) if others else first
+
+    @property
+    def failure_counts(self) -> Counter[str]:
+        return Counter(solve.status for solve in self.failures)
+
+
+def summarise(results: Results, shared_only: bool = False) -> dict[str, list[Row]]:
+    """The rows of each problem: complete ones first, then by cost."""
+    tables = {}
+    for problem, solves in sorted(_grouped(results.solves, lambda solve: solve.problem).items()):
+        groups = list(_grouped(solves, lambda solve: solve.configuration).values())
+        if shared_only:
+            shared = set.intersection(*({solve.digest for solve in group} for group in groups))
+            if not shared:
+                raise InputError(f"The rows of {problem} have no instance in common.")
+            groups = [[solve for solve in group if solve.digest in shared] for group in groups]
+        tables[problem] = sorted((_summarise_row(g, results.runs) for g in groups), key=_rank)
+    return tables
+
+
+def _rank(row: Row) -> tuple[Any, ...]:
+    # Mean costs over different instances do not compare, so a gap ranks first where there is one.
+    return bool(row.failures), row.gap is None, row.gap or 0, row.cost or 0, row.sample.solver
+
+
+def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord]) -> Row:
+    by_instance = _grouped(solves, lambda solve: (solve.instance, solve.digest))
+    costs, gaps, sources = [], [], set()
+    for (_, digest), seeds in by_instance.items():
+        # Seeds are averaged first, so that an instance run more often weighs no more.
+        cost = _mean(solve.cost for solve in seeds)
+        reference = reference_for(digest, seeds[-1].reference)
+        costs.append(cost)
+        if reference and (gap := gap_percent(cost, reference)) is not None:
+            gaps.append(gap)
+            sources.add(reference.source)
+    by_run = _grouped(solves, lambda solve: solve.run)
+    by_hardware = _grouped(
+        solves, lambda solve: runs[solve.run].hardware if solve.run in runs else UNKNOWN_HARDWARE
+    )
+    elapsed = [max(solve.elapsed or 0.0 for solve in group) for group in by_run.values()]
+    return Row(
+        sample=solves[0],
+        total=len(solves),
+        failures=[solve for solve in solves if solve.status != "ok"],
+        cost=_mean(costs),
+        gap=_mean(gaps),
+        gap_instances=len(gaps),
+        references=sorted(sources),
+        times={hardware: _times(group) for hardware, group in by_hardware.items()},
+        elapsed=sum(elapsed) if len(by_hardware) == 1 and all(elapsed) else None,
+        overruns=[seconds for solve in solves if (seconds := _overrun(solve))],
+        retries=sum(solve.attempt - 1 for solve in solves),
+        instances=sorted((name for name, _ in by_instance), key=instance_order),
+        set_hash=digest_of(sorted(digest for _, digest in by_instance))[:8],
+        seeds=sorted({solve.seed for solve in solves}),
+        workers=sorted({solve.workers for solve in solves}),
+        batch_size=max(solve.batch_size for solve in solves),
+        runs=[runs[run] for run in by_run if run in runs],
+    )
+
+
+def _times(solves: list[SolveRecord]) -> Times:
+    return Times(
+        _mean(solve.wall_time for solve in solves),
+        _mean(solve.cpu_time for solve in solves),
+        _mean(solve.details.get("network_time") for solve in solves),
+        _mean(solve.details.get("search_time") for solve in solves),
+    )
+
+
+def _overrun(solve: SolveRecord) -> float | None:
+    """The time of an answer that came more than 5% and 20 ms after the limit."""
+    if solve.status != "ok" or solve.time_limit is None or solve.wall_time is None:
+        return None
+    return solve.wall_time if solve.wall_time > 1.05 * solve.time_limit + 0.02 else None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _grouped(
+    solves: Iterable[SolveRecord], key: Callable[[SolveRecord], Key]
+) -> dict[Key, list[SolveRecord]]:
+    groups = defaultdict(list)
+    for solve in solves:
+        groups[key(solve)].append(solve)
+    return groups

@@ -1,0 +1,1 @@
+"""Runs solvers in worker processes, checks their answers and stores the results."""

@@ -1,0 +1,172 @@
+"""One configuration on one problem: finds what is missing, solves it and records it."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from routebench.datasets import Case, ProblemSet
+from routebench.datasets.references import gap_percent, reference_for
+from routebench.errors import InputError
+from routebench.runner.configuration import Configuration
+from routebench.runner.messages import Finished, Incumbent
+from routebench.runner.pool import Batch, Pool
+from routebench.runner.progress import ProgressBar, say
+from routebench.runner.records import SolveRecord
+from routebench.runner.referee import judge
+from routebench.runner.store import StoreWriter
+
+
+class RowJob:
+    def __init__(self, configuration: Configuration, problem: ProblemSet) -> None:
+        """Raises `InputError` if the solver can take none of the instances."""
+        self._configuration = configuration
+        self._problem = problem
+        solver = configuration.solver
+        self._title = f"{solver.label} on {problem.name}"
+        reasons = ((case.name, solver.unsupported(case.instance)) for case in problem.cases)
+        self._declined = {name: reason for name, reason in reasons if reason}
+        if len(self._declined) == len(problem.cases):
+            reason = next(iter(self._declined.values()))
+            raise InputError(f"Cannot run {self._title}: {reason}.")
+        self._records: dict[str, SolveRecord] = {}
+        self._attempts: dict[str, int] = {}
+        self._tally = _Tally()
+
+    def run(
+        self,
+        stored: list[SolveRecord],
+        writer: StoreWriter,
+        run_id: str,
+        workers: int,
+        retry_failed: bool,
+        progress: bool,
+    ) -> list[SolveRecord]:
+        """Returns a record for each instance, whether solved now or found in `stored`."""
+        missing = self._reuse(stored, writer, retry_failed)
+        done, total = len(self._records), len(self._problem.cases)
+        if progress and done:
+            say(f"{self._title}: {done} of {total} already stored")
+        if missing:
+            writer.open()  # an unwritable folder should fail before any work is done
+            with ProgressBar(self._title, total, done, progress, "setting up") as bar:
+                self._solve(missing, writer, run_id, workers, bar.advance)
+        return [self._records[case.name] for case in self._problem.cases]
+
+    def _reuse(self, stored: list[SolveRecord], writer: StoreWriter, retry: bool) -> list[Case]:
+        """Takes what it can from the store, and returns the cases that are left."""
+        wanted = (self._configuration.digest, self._configuration.settings.seed)
+        same = [record for record in stored if (record.configuration, record.seed) == wanted]
+        by_content = {record.digest: record for record in reversed(same)}
+        by_name = {(record.problem, record.instance, record.digest): record for record in same}
+        missing = []
+        for case in self._problem.cases:
+            digest = case.instance.digest
+            named = by_name.get((self._problem.name, case.name, digest))
+            record = named or by_content.get(digest)
+            if record is None or (retry and record.status != "ok"):
+                self._attempts[case.name] = record.attempt if record else 0
+                missing.append(case)
+                continue
+            if named is None or named.reference != case.reference:
+                # The solve stands, but it has a new name or a new solution file beside it.
+                record = msgspec.structs.replace(
+                    record,
+                    problem=self._problem.name,
+                    instance=case.name,
+                    reference=case.reference,
+                    elapsed=record.elapsed if named else None,
+                    finished=time.time(),
+                )
+                writer.append(record)
+            self._keep(record)
+        return missing
+
+    def _solve(
+        self,
+        cases: list[Case],
+        writer: StoreWriter,
+        run_id: str,
+        workers: int,
+        advance: Callable[[str], None],
+    ) -> None:
+        solver, started = self._configuration.solver, time.monotonic()
+        accepted = [case for case in cases if case.name not in self._declined]
+        size = solver.batch_size
+        batches = [accepted[start : start + size] for start in range(0, len(accepted), size)]
+        workers = min(workers, len(batches))
+
+        def record_batch(batch: Batch, outcome: Finished, reports: list[Incumbent]) -> None:
+            verdicts = judge([case.instance for case in batch], outcome, reports)
+            details = {
+                name: value / len(batch) if name.endswith("_time") else value
+                for name, value in outcome.details.items()
+            }
+            for case, verdict in zip(batch, verdicts, strict=True):
+                record = SolveRecord(
+                    **self._configuration.fields,
+                    run=run_id,
+                    digest=case.instance.digest,
+                    attempt=self._attempts[case.name] + 1,
+                    problem=self._problem.name,
+                    instance=case.name,
+                    workers=workers,
+                    batch_size=len(batch),
+                    status=verdict.status,
+                    message=verdict.message,
+                    cost=verdict.cost,
+                    reference=case.reference,
+                    wall_time=_share(outcome.wall_time, batch),
+                    cpu_time=_share(outcome.cpu_time, batch),
+                    elapsed=time.monotonic() - started,
+                    finished=time.time(),
+                    details=details,
+                    incumbents=verdict.incumbents,
+                    solution=msgspec.Raw(verdict.solution),
+                )
+                writer.append(record)
+                self._keep(record)
+                advance(self._tally.describe())
+
+        for case in cases:
+            if reason := self._declined.get(case.name):
+                refusal = Finished(None, None, failure="error", message=f"declined: {reason}")
+                record_batch([case], refusal, [])
+        Pool(solver, self._configuration.settings, batches, record_batch).run(workers)
+
+    def _keep(self, record: SolveRecord) -> None:
+        self._records[record.instance] = record
+        self._tally.add(record)
+
+
+def _share(seconds: float | None, batch: Batch) -> float | None:
+    return None if seconds is None else seconds / len(batch)
+
+
+class _Tally:
+    """The running means shown beside the progress bar."""
+
+    def __init__(self) -> None:
+        self._failed = self._solved = self._gaps = 0
+        self._cost_sum = self._gap_sum = 0.0
+
+    def add(self, record: SolveRecord) -> None:
+        if record.cost is None:
+            self._failed += 1
+            return
+        self._solved += 1
+        self._cost_sum += record.cost
+        gap = gap_percent(record.cost, reference_for(record.digest, record.reference))
+        if gap is not None:
+            self._gaps += 1
+            self._gap_sum += gap
+
+    def describe(self) -> str:
+        parts = []
+        if self._gaps:
+            parts.append(f"gap {self._gap_sum / self._gaps:z.2f}%")
+        elif self._solved:
+            parts.append(f"cost {self._cost_sum / self._solved:.6g}")
+        if self._failed:
+            parts.append(f"{self._failed} failed")
+        return ", ".join(parts)

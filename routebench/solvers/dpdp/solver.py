@@ -1,0 +1,98 @@
+"""The `dpdp` solver: one pass of the network, then the beam search on its heatmap."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import psutil
+from msgspec import Meta
+
+from routebench.problems import CVRP, Distances, Routes
+from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS, read_card
+from routebench.solvers.interface import Context, Solver
+
+if TYPE_CHECKING:
+    from routebench.solvers.dpdp.network import HeatmapNetwork
+
+
+@dataclass(frozen=True)
+class DPDP(Solver):
+    beam: Annotated[int, Meta(ge=1, le=10**9, description="states kept at each step")] = 10_000
+    threshold: Annotated[
+        float, Meta(ge=0, le=1, description="edges no hotter are not tried; 0 tries all")
+    ] = 1e-5
+    checkpoint: Annotated[Path, Meta(description="weights from `routebench train dpdp`")] | None = (
+        None
+    )
+
+    name = "dpdp"
+    summary = "Deep Policy Dynamic Programming: a heatmap network and a beam search"
+    problems = ("cvrp",)
+    packages = ("torch", "numba")
+    max_nodes = 2001
+
+    @property
+    def weights_path(self) -> Path:
+        return self.checkpoint or SHIPPED_WEIGHTS
+
+    def identifying_options(self) -> dict[str, Any]:
+        return {"beam": self.beam, "threshold": self.threshold}
+
+    def weights(self) -> str:
+        read_card(self.weights_path)
+        return hashlib.sha256(self.weights_path.read_bytes()).hexdigest()[:16]
+
+    def budget(self, time_limit: float | None) -> str:
+        return f"beam {self.beam:,}"
+
+    def unsupported(self, instance: Any) -> str | None:
+        if reason := super().unsupported(instance):
+            return reason
+        needed = _peak_bytes(instance.nodes, self.beam)
+        if needed > self._memory:
+            return (
+                f"a beam of {self.beam:,} on {instance.nodes:,} nodes may need "
+                f"{needed / 1e9:,.0f} GB, and this machine has {self._memory / 1e9:,.0f} GB"
+            )
+        return None
+
+    def setup(self, threads: int) -> None:
+        import torch
+
+        torch.set_num_threads(threads)
+        # A small solve compiles the kernels or loads them from the cache, and warms up torch.
+        points = np.random.default_rng(0).random((8, 2))
+        self.solve(CVRP(Distances(points), np.arange(8), capacity=10), Context())
+
+    def solve(self, instance: CVRP, context: Context) -> Routes:
+        from routebench.solvers.dpdp.rules import cvrp_rules, split_routes
+        from routebench.solvers.dpdp.search import beam_search
+
+        if instance.nodes == 1:
+            return []
+        with context.phase("network"):
+            heat = self._network.heatmap(instance)
+        with context.phase("search"):
+            walk = beam_search(cvrp_rules(instance, heat, self.threshold), self.beam)
+        assert walk is not None, "a move via the depot is always possible"
+        return split_routes(walk)
+
+    @cached_property
+    def _network(self) -> "HeatmapNetwork":
+        from routebench.solvers.dpdp.network import load_network
+
+        return load_network(self.weights_path)
+
+    @cached_property
+    def _memory(self) -> int:
+        return psutil.virtual_memory().total
+
+
+def _peak_bytes(nodes: int, beam: int) -> int:
+    """An upper bound: two rows of losses, one step of history a node and buffers, per state."""
+    states = min(beam, math.factorial(min(nodes, 20)))
+    return states * (8 * (nodes + 64) + 7 * nodes + 160)

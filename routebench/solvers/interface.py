@@ -1,0 +1,108 @@
+"""What the runner asks of a solver, and what it gives one."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, ClassVar
+
+from routebench.errors import InputError
+from routebench.options import format_spec
+from routebench.problems import Instance, Solution
+
+
+class NoSolution(Exception):
+    """The solver ended without a feasible solution."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """The conditions of one solve."""
+
+    seed: int = 0
+    time_limit: float | None = None  # seconds
+    threads: int = 1
+    # Takes an incumbent. The best one is the answer if the solver has to be killed.
+    report: Callable[[Solution], None] = lambda solution: None
+    # Facts to store with the result, such as a lower bound.
+    details: dict[str, Any] = field(default_factory=dict)
+    started: float = field(default_factory=time.perf_counter)
+
+    def remaining(self) -> float:
+        """Seconds until the deadline; infinite without a time limit."""
+        if self.time_limit is None:
+            return math.inf
+        return max(0.0, self.started + self.time_limit - time.perf_counter())
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Stores the wall time of a block as the detail `<name>_time`."""
+        start = time.perf_counter()
+        yield
+        self.details[f"{name}_time"] = time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Solver:
+    """A solver is a frozen dataclass whose fields are its options.
+
+    It returns decisions and never a cost. Only `setup` and the solve methods run in a worker
+    process, so they alone import a back end.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    problems: ClassVar[tuple[str, ...]]  # the kinds of instance it takes
+    revision: ClassVar[int] = 1  # raise it when a change alters the answers
+    packages: ClassVar[tuple[str, ...]] = ()  # the distributions that do the work
+    max_nodes: ClassVar[int | None] = None
+
+    @property
+    def label(self) -> str:
+        return format_spec(self.name, self)
+
+    @property
+    def batch_size(self) -> int:
+        """How many instances `solve_batch` takes at once."""
+        return 1
+
+    def identifying_options(self) -> dict[str, Any]:
+        """The options that decide the answer. A path does not: what it holds does."""
+        return dataclasses.asdict(self)
+
+    def backend(self) -> str:
+        """The back end and its version. Raises `InputError` if it is not installed."""
+        try:
+            return ", ".join(f"{name} {metadata.version(name)}" for name in self.packages)
+        except metadata.PackageNotFoundError as error:
+            raise InputError(
+                f"{self.name} needs {error.name}. Install it with: pip install {error.name}"
+            ) from None
+
+    def weights(self) -> str | None:
+        """A digest of the trained weights that it uses."""
+        return None
+
+    def budget(self, time_limit: float | None) -> str | None:
+        """What stops the search, in words, if not the time limit alone."""
+        return None
+
+    def unsupported(self, instance: Any) -> str | None:
+        """Why it cannot take this instance, or None if it can."""
+        if instance.kind not in self.problems:
+            return f"it solves {', '.join(self.problems).upper()}, not {instance.kind.upper()}"
+        if self.max_nodes is not None and instance.nodes > self.max_nodes:
+            return f"it takes up to {self.max_nodes:,} nodes, not {instance.nodes:,}"
+        return None
+
+    def setup(self, threads: int) -> None:
+        """Untimed, once a worker: import, load weights, compile."""
+
+    def solve(self, instance: Any, context: Context) -> Solution:
+        raise NotImplementedError
+
+    def solve_batch(self, instances: list[Instance], context: Context) -> list[Solution]:
+        return [self.solve(instance, context) for instance in instances]

@@ -1,0 +1,1 @@
+"""Trains the learned solvers. Labels are made by the runner, like any other results."""
