@@ -18,7 +18,7 @@ def train(
     label_time: Annotated[
         float, typer.Option(metavar="SECONDS", help="HGS's CPU time for each label.")
     ] = 0.15,
-    steps: Annotated[int, typer.Option(metavar="N", help="Steps of 8 instances.")] = 24_000,
+    steps: Annotated[int, typer.Option(metavar="N", help="Steps of 8 instances.")] = 16_000,
     seed: Annotated[
         int, typer.Option(metavar="N", help="For the labels and the network.")
     ] = defaults.SEED,

@@ -15,6 +15,7 @@ from routebench.solvers import Solver
 
 SETUP_SECONDS = 900.0
 UNLIMITED_SECONDS = 3600.0  # a solve without a time limit counts as hung after this
+_MAX_STRETCH = 4  # how many allowances a solve may take on an overloaded machine
 
 Batch = list[Case]
 OnFinished = Callable[[Batch, Finished, list[Incumbent]], None]
@@ -125,11 +126,11 @@ class Pool:
         cpu_clock, running = slot.process.usage()
         cpu_time = max(0.0, cpu_clock - slot.cpu_clock)
         owed = self._allowance(slot) - cpu_time
-        if batch and running and owed > 0.1:
+        seconds = time.monotonic() - slot.started
+        if batch and running and owed > 0.1 and seconds < _MAX_STRETCH * self._allowance(slot):
             # Other load kept it from a core. Solvers that count CPU time are not late yet.
             slot.deadline = time.monotonic() + owed
             return
-        seconds = time.monotonic() - slot.started
         message = f"killed after {seconds:.1f} s" if batch else f"took over {SETUP_SECONDS:.0f} s"
         self._replace(slot, Finished(seconds, cpu_time, failure="timeout", message=message))
 

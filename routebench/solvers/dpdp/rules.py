@@ -7,6 +7,7 @@ from routebench.solvers.dpdp.search import CLOSED, LANES, SCORE_RANGE, Rules
 
 _REFILL_DISCOUNT = 0.1  # discourages routes that end early
 _NEAR_DEPOT_BONUS = 0.1  # favours keeping nodes near the depot for last
+_COST_BITS = 40  # of a float's 53, which leaves room to add 8,192 legs
 
 
 def make_rules(
@@ -39,12 +40,15 @@ def make_rules(
     first_loss = loss_drop[1:].sum(axis=0, dtype=np.int32) + fixed(weights[None, :, 0])[0]
     first_loss[0] = CLOSED
     np.fill_diagonal(loss_drop[:, :nodes], -CLOSED)  # which closes a node once it is visited
+    # On a binary grid sums are exact, so equal costs tie whatever their order. Integers stay.
+    grid = 2.0 ** (np.frexp(distances.max())[1] - _COST_BITS)
+    costs = np.where(tried, np.rint(distances / grid) * grid, np.inf)
     return Rules(
         gain,
         refill_gain,
         first_loss,
         loss_drop,
-        np.ascontiguousarray(np.where(tried, distances, np.inf).T, dtype=np.float64),
+        np.ascontiguousarray(costs.T),
         np.array(use.T, dtype=np.float64, order="C"),
         floor.astype(np.float64),
         ceiling.astype(np.float64),

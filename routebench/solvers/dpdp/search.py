@@ -146,15 +146,21 @@ def _keep_best(states: np.ndarray, count: int, keep: int) -> int:
 
 
 @njit(cache=True, inline="always")
-def _is_dominated(costs: np.ndarray, resources: np.ndarray, size: int, member: int) -> bool:
-    """Whether another of the first `size` is as good in both. Of equals, the first survives."""
-    cost, resource = costs[member], resources[member]
+def _is_dominated(
+    costs: np.ndarray, resources: np.ndarray, scores: np.ndarray, size: int, member: int
+) -> bool:
+    """Whether another of the first `size` is as good in cost and resource.
+
+    Ties are common, as reordering finished routes changes neither. The best score wins them.
+    """
+    cost, resource, score = costs[member], resources[member], scores[member]
     for first in range(0, size, _RIVAL_LANES):
         rivals = _at_most(costs, first, cost) & _at_most(resources, first, resource)
         while rivals:
             rival = first + np.int64(trailing_zeros(rivals))
             rivals &= rivals - np.uint64(1)
-            if (rival < member) | (costs[rival] < cost) | (resources[rival] < resource):
+            wins_tie = scores[rival] + (rival < member) > score
+            if (costs[rival] < cost) | (resources[rival] < resource) | wins_tie:
                 return True
     return False
 
@@ -176,9 +182,9 @@ def _expand(
     Only every `stride`th group is extended. Returns their count and the score to beat.
     """
     gain, refill_gain, _, _, cost_into, use_into, floor, ceiling, _ = rules
-    # For one group and one next node: each member's cost and resource on arrival.
+    # For one group and one next node: each member's cost, resource and score on arrival.
     costs, resources = np.empty(starts[-1] + _RIVAL_LANES), np.empty(starts[-1] + _RIVAL_LANES)
-    hopefuls = np.empty(starts[-1] + 1, np.uint32)
+    scores, hopefuls = np.empty(starts[-1], np.int32), np.empty(starts[-1] + 1, np.uint32)
     count = 0
     for group in range(0, len(starts) - 1, stride):
         begin = np.uint32(starts[group])
@@ -186,10 +192,12 @@ def _expand(
         for lane in range(_RIVAL_LANES):
             costs[size + lane] = np.inf
         # Only the member that reaches the depot most cheaply needs to move via the depot.
-        cheapest, depot_cost = begin, np.inf
+        cheapest: Any = begin
+        depot_cost = np.inf
         for parent in range(begin, begin + size if refills else begin):
             cost = beam[parent].cost + cost_into[0, beam[parent].node]
-            cheapest = parent if cost < depot_cost else cheapest
+            wins_tie = (cost == depot_cost) & (beam[parent].score > beam[cheapest].score)
+            cheapest = parent if (cost < depot_cost) | wins_tie else cheapest
             depot_cost = min(cost, depot_cost)
 
         for first in range(0, len(floor), LANES):
@@ -209,20 +217,19 @@ def _expand(
                     costs[member] = cost = state.cost + cost_into[node, state.node]
                     resource = max(state.resource + use_into[node, state.node], earliest)
                     resources[member] = resource
+                    scores[member] = score = state.score + gain[state.node, node] - loss
                     hopefuls[found] = member
                     found += np.uint32(
-                        (state.score + gain[state.node, node] - loss > bound)
-                        & (resource <= latest)
-                        & (cost < detour_cost)
+                        (score > bound) & (resource <= latest) & (cost < detour_cost)
                     )
                 for k in range(found):
                     member = hopefuls[k]
-                    state, child = beam[begin + member], out[count]
+                    child = out[count]
                     child.cost, child.resource = costs[member], resources[member]
-                    child.score = state.score + gain[state.node, node] - loss
+                    child.score = scores[member]
                     child.parent, child.group = begin + member, group
                     child.node, child.refill = node, False
-                    count += not _is_dominated(costs, resources, size, member)
+                    count += not _is_dominated(costs, resources, scores, size, member)
                 if count > 2 * keep:
                     bound, count = _keep_best(out, count, keep), keep
 
