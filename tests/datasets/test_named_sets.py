@@ -1,0 +1,95 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from routebench import InputError
+from routebench.datasets import load_problem
+from routebench.datasets.generators import default_capacity
+from routebench.datasets.references import shipped_references
+
+
+def digests(spec, offset=0, limit=3):
+    return [case.instance.digest for case in load_problem(spec, offset, limit).cases]
+
+
+@pytest.mark.parametrize("name", ["tsp20", "tsp50", "tsp100", "vrp20", "vrp50", "vrp100"])
+def test_sets_equal_those_of_the_authors_code(shared, name):
+    golden = json.loads((shared / "golden/attention/datasets.json").read_text())["sets"][name]
+    instances = [case.instance for case in load_problem(name).cases]
+    points = np.stack([instance.distances.points for instance in instances])
+    fields = {"loc": points}
+    if name.startswith("vrp"):
+        fields = {
+            "depot": points[:, 0],
+            "loc": points[:, 1:],
+            "demand": np.stack([instance.demands[1:] for instance in instances]),
+            "capacity": np.array([instance.capacity for instance in instances]),
+        }
+    for field, values in fields.items():
+        data = values.astype(golden[field]["dtype"]).tobytes()
+        assert hashlib.sha256(data).hexdigest() == golden[field]["sha256"], field
+
+
+def test_a_short_selection_is_a_prefix_of_the_papers_set():
+    instance = load_problem("vrp20", 0, 1).cases[0].instance
+    assert instance.distances.points[1].tolist() == [0.5542693865183056, 0.1809782379192011]
+    assert instance.demands[1:4].tolist() == [5, 3, 5]
+
+
+def test_the_validation_set_is_seed_4321():
+    expected = np.random.RandomState(4321).uniform(size=(20, 2))
+    (case,) = load_problem("tsp20:split=validation", 0, 1).cases
+    assert np.array_equal(case.instance.distances.points, expected)
+
+
+@pytest.mark.parametrize("spec", ["vrp37", "tsp5000", "vrp100", "vrp100:split=train"])
+def test_an_instance_does_not_depend_on_the_selection(spec):
+    assert digests(spec, 0, 5)[2:4] == digests(spec, 2, 2)
+
+
+@pytest.mark.parametrize("name", ["vrp20", "vrp37"])
+def test_splits_share_no_instance(name):
+    draws = ["", ":split=validation", ":split=train", ":seed=0", ":split=train,seed=1234"]
+    assert len({digest for draw in draws for digest in digests(name + draw)}) == 3 * len(draws)
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        ("CVRP100", "vrp100"),
+        ("vrp100:capacity=50,seed=1234", "vrp100"),
+        ("vrp100:seed=4321", "vrp100:split=validation"),
+        ("vrp30: capacity = 99", "vrp30:capacity=99"),
+    ],
+)
+def test_equal_sets_have_one_name(spec, name):
+    assert load_problem(spec, 0, 1).name == name
+
+
+def test_capacity_interpolates_the_papers_values():
+    sizes = (1, 10, 20, 30, 50, 100, 200, 1000)
+    assert [default_capacity(n) for n in sizes] == [20, 20, 30, 34, 40, 50, 60, 83]
+
+
+@pytest.mark.parametrize(
+    ("spec", "offset", "cause"),
+    [
+        ("vrp0", 0, "from 1 to 1,000,000"),
+        ("tsp1000000", 0, "Lower --limit"),
+        ("vrp20", 10_000, "has 10,000"),
+        ("vrp20:split=validation,seed=3", 0, "not both"),
+        ("vrp20:capacity=5", 0, "at least 9"),
+    ],
+)
+def test_impossible_selections_are_refused(spec, offset, cause):
+    with pytest.raises(InputError, match=cause):
+        load_problem(spec, offset)
+
+
+def test_references_cover_the_first_thousand_of_vrp100():
+    costs = [shipped_references()[digest].cost for digest in digests("vrp100", 0, 1000)]
+    # The paper's HGS averages 15.563 over the set; a thousand have a standard error of 0.06.
+    assert np.mean(costs) == pytest.approx(15.563, abs=0.15)
+    assert not set(digests("vrp100:capacity=51")) & set(shipped_references())

@@ -1,0 +1,110 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pandas
+import pytest
+from troublemakers import PROBLEM, Troublemaker
+
+import routebench
+from routebench.datasets.references import shipped_references
+
+
+def rewrite_store(change):
+    for path in Path("results").iterdir():
+        records = [json.loads(line) for line in path.read_text().splitlines()]
+        path.write_text("".join(json.dumps(change(record)) + "\n" for record in records))
+
+
+def flowed(text):
+    return " ".join(text.split())
+
+
+def test_the_gap_is_a_mean_of_gaps_over_the_instances_with_a_reference():
+    solves = routebench.run(Troublemaker(), "vrp100", offset=997, limit=5)
+    references = [shipped_references()[digest].cost for digest in solves.instance_digest[:3]]
+    gaps = 100 * (solves.cost[:3] - references) / references
+    assert solves.gap[:3].tolist() == pytest.approx(gaps.tolist())
+    assert solves.gap[3:].isna().all()
+    (row,) = routebench.table().itertuples()
+    assert (row.total, row.gap_instances) == (5, 3)
+    assert (row.gap, row.cost) == pytest.approx((gaps.mean(), solves.cost.mean()))
+
+
+def test_an_instance_run_with_more_seeds_weighs_no_more():
+    solves = routebench.run(Troublemaker(), PROBLEM, limit=2)
+    routebench.run(Troublemaker(), PROBLEM, limit=1, seed=7)
+    (row,) = routebench.table().itertuples()
+    assert (row.total, row.seeds) == (3, [7, 1234])
+    assert row.cost == pytest.approx(solves.cost.mean())
+
+
+def test_a_row_with_failures_is_marked_and_comes_last(cli):
+    routebench.run([Troublemaker("raise"), Troublemaker()], PROBLEM, limit=3)
+    text = cli("table").stdout
+    assert text.index(" 3/3") < text.index("!2/3")
+    assert "failed on 1 of 3 (1 error)" in flowed(text)
+    assert "Instance 1: KeyError" in flowed(text)
+    assert max(map(len, text.partition("Made by")[0].splitlines())) <= 80
+
+
+def test_rows_over_different_instances_are_marked_or_cut_to_those_shared(cli):
+    routebench.run(Troublemaker(), PROBLEM, limit=4)
+    routebench.run(Troublemaker(), PROBLEM, offset=2, limit=4, time_limit=5)
+    assert "cover different instances" in flowed(cli("table").stdout)
+    assert not routebench.table().same_instances.any()
+    table = routebench.table(shared=True)
+    assert (table.total.tolist(), table.cost.nunique()) == ([2, 2], 1)
+
+
+def test_times_of_different_hardware_are_not_pooled(cli):
+    routebench.run(Troublemaker(), PROBLEM, limit=2)
+    rewrite_store(lambda record: record | {"hardware": "abacus"} if "id" in record else record)
+    routebench.run(Troublemaker(), PROBLEM, limit=4)
+    table = routebench.table()
+    assert table.total.tolist() == [4]
+    assert table[["wall_time", "cpu_time", "elapsed"]].isna().all(axis=None)
+    assert "s on abacus" in flowed(cli("table").stdout)
+
+
+def test_only_the_matching_published_row_is_shown():
+    routebench.run("hgs:iterations=1", ["vrp100", "vrp100:split=validation"], limit=1)
+    table = routebench.table()
+    assert table[table.published][["problem", "solver", "cost"]].values.tolist() == [
+        ["vrp100", "HGS", 15.563]
+    ]
+
+
+def test_published_figures_equal_the_papers(shared):
+    from routebench.report.published import _all_rows
+
+    golden = pandas.read_csv(shared / "golden/published.csv")
+    for row in _all_rows():
+        family, size = row.problem[:3].replace("vrp", "cvrp"), int(row.problem[3:])
+        same = golden.query("problem == @family and n == @size and method == @row.method")
+        figures = same[["cost", "gap_percent", "time"]].values.tolist()
+        assert [row.cost, row.gap, row.elapsed] in figures, (row, family, size)
+
+
+def test_names_stay_text_in_every_format(cli):
+    name = "=1+1|[bold]<b>_"
+    routebench.run(Troublemaker(), PROBLEM, limit=1)
+    rewrite_store(lambda record: record | {"solver": name} if "solver" in record else record)
+    assert name in cli("table").stdout
+    assert r"=1+1\|\[bold\]\<b\>\_" in cli("table", "--format", "markdown").stdout
+    assert json.loads(cli("table", "--format", "json").stdout)[0]["solver"] == name
+    for command in ("table", "export"):
+        (row,) = csv.DictReader(io.StringIO(cli(command, "--format", "csv").stdout))
+        assert row["solver"] == f"'{name}"
+
+
+def test_exports_agree_in_every_format(cli):
+    solves = routebench.run(Troublemaker("raise"), PROBLEM, limit=3)
+    rows = [json.loads(line) for line in cli("export").stdout.splitlines()]
+    assert [row["solution"] for row in rows] == solves.solution.tolist()
+    assert [row["gap"] for row in rows] == [None] * 3
+    for name, read in (("a.csv", pandas.read_csv), ("a.parquet", pandas.read_parquet)):
+        cli("export", "--output", name)
+        pandas.testing.assert_series_equal(read(name).cost, solves.cost)
+    assert "exists" in cli("export", "--output", "a.csv", status=2).stderr

@@ -1,0 +1,117 @@
+"""The compiled search against brute force, and against the paper's method written plainly."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from brute_force import all_routes, all_tours, cheapest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from routebench.problems import CVRP, TSP, Distances
+from routebench.solvers.dpdp.rules import cvrp_rules, make_rules, split_routes
+from routebench.solvers.dpdp.search import beam_search
+
+UNLIMITED = 10**9
+seeds = st.integers(0, 2**32 - 1)
+
+
+def random_heat(random, nodes):
+    heat = random.random((nodes, nodes)) ** 6 + 1e-9
+    return np.maximum(heat, heat.T)
+
+
+def solve(instance, heat, threshold, width):
+    return instance.cost(split_routes(beam_search(cvrp_rules(instance, heat, threshold), width)))
+
+
+@given(seeds, st.integers(2, 7), st.integers(9, 30), st.booleans())
+def test_an_unlimited_beam_is_exact_for_cvrp(seed, nodes, capacity, on_grid):
+    random = np.random.default_rng(seed)
+    # A small grid brings ties and equal points.
+    points = random.integers(0, 3, (nodes, 2)) if on_grid else random.random((nodes, 2))
+    instance = CVRP(Distances(points), np.append(0, random.integers(0, 10, nodes - 1)), capacity)
+    found = solve(instance, random_heat(random, nodes), 0, UNLIMITED)
+    assert found == pytest.approx(cheapest(instance, all_routes(nodes)))
+
+
+@given(seeds, st.integers(2, 7), st.sampled_from([0.8, 2.0, np.inf]))
+def test_the_same_search_is_exact_for_tours_with_and_without_windows(seed, nodes, width):
+    random = np.random.default_rng(seed)
+    instance = TSP(Distances(random.random((nodes, 2))))
+    lengths = instance.distances.matrix()
+    opens = np.append(0, 2 * random.random(nodes - 1))
+    closes = np.append(2 * width + 1, opens[1:] + width)
+
+    def on_time(tour):
+        clock = 0
+        for here, there in zip(tour, [*tour[1:], 0], strict=True):
+            clock = max(clock + lengths[here, there], opens[there])
+            if clock > closes[there]:
+                return False
+        return True
+
+    rules = make_rules(lengths, random_heat(random, nodes), 0, lengths, opens, closes, False)
+    walk = beam_search(rules, UNLIMITED)
+    best = cheapest(instance, filter(on_time, all_tours(nodes)))
+    if best is None:
+        assert walk is None
+    else:
+        assert on_time([0, *walk])
+        assert instance.cost([0, *walk]) == pytest.approx(best)
+
+
+def plain_dpdp(instance, heat, threshold, width):
+    """The paper's method with nothing incremental. A state is (cost, load, heat so far)."""
+    d, q, n = instance.distances.matrix(), instance.demands, instance.nodes
+    d = np.rint(d * 2**39) / 2**39  # exact sums, or rounding would decide ties
+    h = heat * (1 - np.eye(n))
+    weights = h.max(0) * (1 - 0.1 * (d[0] / d[0].max() - 0.5)) * h / h.sum(0)
+    beam = {frozenset(range(1, n)): [(0, 0.0, 0, 0.0)]}
+    for _ in range(n - 1):
+        options = defaultdict(list)
+        for left, members in beam.items():
+            last, cost, _, warmth = min(members, key=lambda m: (m[1] + d[m[0], 0], -m[3]))
+            for j in left:
+                if last:
+                    via = (cost + d[last, 0] + d[0, j], q[j], warmth + 0.1 * h[last, 0] * h[0, j])
+                    options[left - {j}, j].append(via)
+                options[left - {j}, j] += [
+                    (c + d[i, j], load + q[j], w + h[i, j])
+                    for i, c, load, w in members
+                    if load + q[j] <= instance.capacity and (i == 0 or h[i, j] > threshold)
+                ]
+        scored = []
+        for (left, j), states in options.items():
+            potential = weights[list(left)][:, [0, *left]].sum()
+            lightest = np.inf
+            for cost, load, warmth in sorted(states, key=lambda s: (s[0], s[1], -s[2])):
+                if load < lightest:
+                    lightest = load
+                    scored.append((warmth + potential, left, (j, cost, load, warmth)))
+        beam = defaultdict(list)
+        for _, left, member in sorted(scored, key=lambda entry: -entry[0])[:width]:
+            beam[left].append(member)
+    return min(cost + d[last, 0] for last, cost, _, _ in beam[frozenset()])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "width", "threshold"),
+    # 70 nodes span two rows of lanes; a width of 700 is enough to guess the bound from a sample.
+    [(12, 1, 0), (12, 5, 0.3), (25, 30, 0.01), (70, 8, 0.2), (16, 700, 0), (16, 700, 0.4)],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_narrow_beam_keeps_exactly_the_states_of_the_papers_method(nodes, width, threshold, seed):
+    random = np.random.default_rng(seed)
+    demands = np.append(0, random.integers(1, 10, nodes - 1))
+    instance = CVRP(Distances(random.random((nodes, 2))), demands, 25)
+    heat = random_heat(random, nodes)
+    expected = plain_dpdp(instance, heat, threshold, width)
+    assert solve(instance, heat, threshold, width) == pytest.approx(expected)
+
+
+def test_a_threshold_that_closes_every_edge_leaves_one_route_a_customer():
+    random = np.random.default_rng(0)
+    instance = CVRP(Distances(random.random((30, 2))), np.arange(30), 1000)
+    found = solve(instance, np.full((30, 30), 0.5), threshold=1, width=300)
+    assert found == pytest.approx(2 * instance.distances.matrix()[0].sum())
