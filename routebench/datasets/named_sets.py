@@ -12,15 +12,13 @@ from routebench.datasets.generators import (
     VehicleSetOptions,
     default_capacity,
 )
-from routebench.datasets.problem_set import Case, ProblemSet, select
+from routebench.datasets.problem_set import Case, ProblemSet, require_room, select
 from routebench.errors import InputError, unknown_name
 from routebench.options import build_options, format_spec, split_spec
 from routebench.problems import Instance
 
 SET_SIZE = 10_000
 TRAINING_SET_SIZE = 1_000_000
-MAX_NODES = 1_000_000
-MAX_SELECTED_NODES = 50_000_000  # about 1.2 GB of coordinates and demands
 
 _SPLIT_SEEDS = {"test": 1234, "validation": 4321, "train": 0}
 _ALIASES = {"cvrp": "vrp"}
@@ -42,11 +40,8 @@ class NamedSet:
     def load(self, offset: int, limit: int | None) -> ProblemSet:
         total = TRAINING_SET_SIZE if self.options.split == "train" else SET_SIZE
         positions = select(self.name, total, offset, limit)
-        if len(positions) * self.size > MAX_SELECTED_NODES:
-            raise InputError(
-                f"{len(positions):,} instances of {self.name} are more than the "
-                f"{MAX_SELECTED_NODES:,} nodes that one run may hold. Lower --limit."
-            )
+        columns = self.size if FAMILIES[self.family].has_matrix else 2
+        require_room(self.name, len(positions) * self.size * columns)
         pairs = zip(positions, self._draw(positions), strict=True)
         return ProblemSet(self.name, [Case(str(k), instance) for k, instance in pairs])
 
@@ -67,16 +62,20 @@ class NamedSet:
         return instances
 
 
-def parse_named_set(spec: str) -> NamedSet:
-    name, texts = split_spec(spec)
+def family_and_size(name: str) -> tuple[str, int] | None:
     match = re.fullmatch(r"([a-z]+)([0-9]{1,12})", name.lower())
     family = _ALIASES.get(match[1], match[1]) if match else ""
-    if not match or family not in FAMILIES:
+    return (family, int(match[2])) if match and family in FAMILIES else None
+
+
+def parse_named_set(spec: str) -> NamedSet:
+    name, texts = split_spec(spec)
+    if (parts := family_and_size(name)) is None:
         digits = re.search(r"[0-9]+", name) or ["100"]
         raise unknown_name("problem", name, [f"{known}{digits[0]}" for known in FAMILIES])
-    size = int(match[2])
-    if not 1 <= size <= MAX_NODES:
-        raise InputError(f"The size of {name} must be from 1 to {MAX_NODES:,}.")
+    family, size = parts
+    if not 1 <= size <= FAMILIES[family].max_size:
+        raise InputError(f"The size of {name} must be from 1 to {FAMILIES[family].max_size:,}.")
     options = build_options(FAMILIES[family].options, name, texts)
     return NamedSet(family, size, _canonical(options, size))
 

@@ -1,11 +1,11 @@
-"""The capacitated vehicle routing problem: node 0 is the depot, and the fleet is unlimited."""
+"""The capacitated vehicle routing problem: node 0 is the depot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from routebench.errors import InputError
+from routebench.errors import BadNode, InputError
 from routebench.problems.instance import Infeasible, Instance, node_list, require_each_once
 
 MAX_CAPACITY = 10**12
@@ -15,6 +15,7 @@ MAX_CAPACITY = 10**12
 class CVRP(Instance):
     demands: np.ndarray  # (nodes,), whole numbers, 0 at the depot
     capacity: int
+    vehicles: int | None = field(default=None, kw_only=True)  # None is an unlimited fleet
 
     kind = "cvrp"
 
@@ -29,12 +30,17 @@ class CVRP(Instance):
         valid = (demands >= 0) & (demands <= self.capacity) & (demands == np.round(demands))
         if not valid.all():
             node = int(np.argmin(valid))
-            raise InputError(
-                f"Node {node} has demand {demands[node]}; it must be a whole number "
-                f"from 0 to the capacity, {self.capacity}."
+            raise BadNode(
+                f"Node {{node}} has demand {demands[node]:.12g}; it must be a whole number "
+                f"from 0 to the capacity, {self.capacity:.12g}.",
+                node,
             )
         if demands[0] != 0:
-            raise InputError(f"The depot has demand {demands[0]}; it must have none.")
+            raise BadNode(f"The depot, node {{node}}, has demand {demands[0]:.12g}, not 0.")
+        if self.vehicles is not None and self.vehicles >= self.nodes - 1:
+            object.__setattr__(self, "vehicles", None)  # a vehicle a customer is no limit
+        if self.vehicles is not None and self.vehicles * self.capacity < max(1, demands.sum()):
+            raise InputError(f"{self.vehicles} vehicle(s) cannot carry the total demand.")
         object.__setattr__(self, "demands", np.ascontiguousarray(demands, dtype=np.int64))
         object.__setattr__(self, "capacity", int(self.capacity))
 
@@ -51,8 +57,12 @@ class CVRP(Instance):
                 raise Infeasible(
                     f"route {number} carries {load}, above the capacity of {self.capacity}"
                 )
+        used = sum(map(bool, routes))
+        if self.vehicles is not None and used > self.vehicles:
+            raise Infeasible(f"there are {used} routes, but only {self.vehicles} vehicles")
         walk = [node for route in routes if route for node in (0, *route)]
         return self.distances.cycle_length(np.array(walk, dtype=np.int64))
 
     def content(self) -> list[str | np.ndarray]:
-        return [*super().content(), self.demands, str(self.capacity)]
+        fleet = [] if self.vehicles is None else [f"vehicles={self.vehicles}"]
+        return [*super().content(), self.demands, str(self.capacity), *fleet]

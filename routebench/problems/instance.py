@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from routebench.errors import AboutNode
 from routebench.problems.distances import Distances
 
 Tour = list[int]  # every node once; the return to the first is implied
@@ -15,7 +16,7 @@ Routes = list[list[int]]  # the customers of each vehicle; the depot, node 0, is
 Solution = Tour | Routes
 
 
-class Infeasible(Exception):
+class Infeasible(AboutNode):
     """A solution breaks the constraint that the message names."""
 
 
@@ -62,8 +63,8 @@ def require_each_once(visits: list[int], first: int, last: int, noun: str) -> No
     seen = set()
     for node in visits:
         if not first <= node <= last:
-            raise Infeasible(f"there is no {noun} {node}: they run from {first} to {last}")
+            raise Infeasible(f"there is no {noun} {{node}}", node)
         if node in seen:
-            raise Infeasible(f"{noun} {node} is visited more than once")
+            raise Infeasible(f"{noun} {{node}} is visited more than once", node)
         seen.add(node)
-    raise Infeasible(f"{noun} {min(set(range(first, last + 1)) - seen)} is not visited")
+    raise Infeasible(f"{noun} {{node}} is not visited", min(set(range(first, last + 1)) - seen))

@@ -44,7 +44,9 @@ def test_the_validation_set_is_seed_4321():
     assert np.array_equal(case.instance.distances.points, expected)
 
 
-@pytest.mark.parametrize("spec", ["vrp37", "tsp5000", "vrp100", "vrp100:split=train"])
+@pytest.mark.parametrize(
+    "spec", ["vrp37", "tsp5000", "atsp9", "tsptw9", "vrptw9", "vrp100", "vrp100:split=train"]
+)
 def test_an_instance_does_not_depend_on_the_selection(spec):
     assert digests(spec, 0, 5)[2:4] == digests(spec, 2, 2)
 
@@ -88,8 +90,35 @@ def test_impossible_selections_are_refused(spec, offset, cause):
         load_problem(spec, offset)
 
 
-def test_references_cover_the_first_thousand_of_vrp100():
-    costs = [shipped_references()[digest].cost for digest in digests("vrp100", 0, 1000)]
-    # The paper's HGS averages 15.563 over the set; a thousand have a standard error of 0.06.
-    assert np.mean(costs) == pytest.approx(15.563, abs=0.15)
+def test_the_tsptw_set_equals_that_of_the_authors_code(shared):
+    golden = json.loads((shared / "golden/attention/dpdp_datasets.json").read_text())
+    instances = [case.instance for case in load_problem("tsptw100", 0, 64).cases]
+    fields = {
+        "loc": np.stack([i.distances.points[1:] for i in instances]),
+        "timew": np.stack([np.c_[i.windows.opens, i.windows.closes] for i in instances]),
+    }
+    for field, values in fields.items():
+        expected = golden["tsptw_da_silva100_seed1234"][field]
+        data = values.astype(expected["dtype"]).tobytes()
+        assert hashlib.sha256(data).hexdigest() == expected["sha256_first64"]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "published_mean", "margin"),
+    [
+        ("tsp20", 10_000, 3.836, 5e-4),
+        ("tsp50", 10_000, 5.696, 5e-4),
+        ("tsp100", 10_000, 7.765, 5e-4),
+        # The papers give means over 10,000; these margins are 2.5 standard errors of 1,000.
+        ("vrp20", 1000, 6.14, 0.07),
+        ("vrp50", 1000, 10.38, 0.11),
+        ("vrp100", 1000, 15.563, 0.15),
+    ],
+)
+def test_shipped_references_belong_to_the_sets(name, count, published_mean, margin):
+    costs = [shipped_references()[digest].cost for digest in digests(name, 0, count)]
+    assert np.mean(costs) == pytest.approx(published_mean, abs=margin)
+
+
+def test_a_changed_set_has_no_reference():
     assert not set(digests("vrp100:capacity=51")) & set(shipped_references())

@@ -1,0 +1,1 @@
+"""Instance and solution files. docs/files.md describes each format."""

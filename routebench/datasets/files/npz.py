@@ -1,0 +1,106 @@
+"""Reads and writes sets of equally large instances as numpy's npz."""
+
+import typing
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from routebench.datasets.files.fields import Fields
+from routebench.errors import InputError, unknown_name
+from routebench.problems import CVRP, Instance, windows_of
+from routebench.problems.distances import Rounding
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+
+# The dimensions of each array, for one instance. A set adds one in front.
+_DIMENSIONS = {"points": 2, "matrix": 2, "depot": 1, "demands": 1, "windows": 2, "service": 1}
+_DIMENSIONS |= {"capacity": 0, "vehicles": 0, "rounding": 0, "kind": 0}
+_ALIASES = {"loc": "points", "locs": "points", "coords": "points", "demand": "demands"}
+_TEXT = ("rounding", "kind")
+
+
+def open_npz(path: Path) -> tuple[int, Callable[[int], Fields]]:
+    """The number of instances, and a function that gives the one at a position."""
+    arrays = _load(path)
+    if ("points" in arrays) == ("matrix" in arrays):
+        raise InputError("it must hold either the array points or the array matrix.")
+    values = arrays.get("points", arrays.get("matrix", np.empty(0)))
+    count = len(values) if values.ndim == 3 else 1
+    for name, array in arrays.items():
+        if array.dtype.kind not in ("U" if name in _TEXT else "iuf"):
+            raise InputError(f"the array {name} has the unusable type {array.dtype}.")
+        if array.ndim == _DIMENSIONS[name]:  # the same for every instance
+            arrays[name] = np.broadcast_to(array, (count, *array.shape))
+        elif array.ndim != _DIMENSIONS[name] + 1 or len(array) != count:
+            raise InputError(f"the array {name} has shape {array.shape}, for {count} instance(s).")
+    return count, lambda k: _fields({name: array[k] for name, array in arrays.items()})
+
+
+def write_npz(path: Path, instances: list[Instance]) -> None:
+    if len({(i.kind, i.nodes, i.distances.rounding) for i in instances}) > 1:
+        raise InputError("An npz holds instances of one kind, size and rounding; these differ.")
+    rows = [_arrays(instance) for instance in instances]
+    arrays: dict[str, Any] = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+    with path.open("xb") as file:
+        np.savez(file, kind=instances[0].kind, rounding=instances[0].distances.rounding, **arrays)
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(path) as packed:
+            if sum(member.file_size for member in packed.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB.")
+        with np.load(path, allow_pickle=False) as archive:
+            for name in archive.files:
+                if _ALIASES.get(name, name) not in _DIMENSIONS:
+                    raise unknown_name("array", name, _DIMENSIONS)
+            return {_ALIASES.get(name, name): np.asarray(archive[name]) for name in archive.files}
+    except InputError:
+        raise
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"it is not an npz of plain arrays ({error}).") from None
+
+
+def _fields(arrays: dict[str, np.ndarray]) -> Fields:
+    explicit = "matrix" in arrays
+    rounding: Any = "explicit" if explicit else str(arrays.get("rounding", "exact"))
+    valid = [name for literal in typing.get_args(Rounding) for name in typing.get_args(literal)]
+    if rounding not in valid:
+        raise unknown_name("rounding", rounding, valid)
+    values, demands = arrays["matrix" if explicit else "points"], arrays.get("demands")
+    if "depot" in arrays:
+        if arrays["depot"].shape != values.shape[1:]:
+            raise InputError(f"the depot has shape {arrays['depot'].shape}, unlike the points.")
+        values = np.vstack((arrays["depot"], values))
+    if demands is not None and len(demands) == len(values) - 1:
+        demands = np.append(0, demands)
+    if "windows" in arrays and arrays["windows"].shape != (len(values), 2):
+        raise InputError(f"windows has shape {arrays['windows'].shape}, not ({len(values)}, 2).")
+    if not 0 <= (vehicles := float(arrays.get("vehicles", 0))) <= 1e9:
+        raise InputError(f"there cannot be {vehicles} vehicles.")
+    return Fields(
+        values,
+        rounding,
+        kind=str(arrays["kind"]) if "kind" in arrays else None,
+        demands=demands,
+        capacity=float(arrays["capacity"]) if "capacity" in arrays else None,
+        vehicles=int(vehicles) or None,
+        windows=arrays.get("windows"),
+        service=arrays.get("service"),
+    )
+
+
+def _arrays(instance: Instance) -> dict[str, Any]:
+    distances = instance.distances
+    arrays: dict[str, Any] = {"points" if distances.has_points else "matrix": distances.values}
+    if isinstance(instance, CVRP):
+        arrays |= {"demands": instance.demands, "capacity": instance.capacity}
+        arrays |= {"vehicles": instance.vehicles or 0}
+    if windows := windows_of(instance):
+        arrays |= {"windows": np.column_stack((windows.opens, windows.closes))}
+        arrays |= {"service": windows.service}
+    return arrays

@@ -1,0 +1,98 @@
+"""Reads and writes solution files."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from routebench.datasets.files.text import Line, numbers, read_lines
+from routebench.datasets.files.tsplib import split_entries
+from routebench.problems import CVRP, Infeasible, Instance, Solution
+from routebench.problems.walks import solution_from_walk
+
+_ROUTE = re.compile(r"route\s*#?\s*\d*\s*:(.*)", re.I)
+_COST = re.compile(r"cost\s*[:=]?\s*(\d+(?:\.(\d*))?(?:e[+-]?\d+)?)$", re.I)
+
+
+@dataclass(frozen=True)
+class SolutionFile:
+    solution: Solution
+    first_number: int  # what the file calls the first node
+    stated_cost: float | None = None
+    stated_decimals: int = 0
+
+    def price(self, instance: Instance) -> float:
+        """The checker's cost. A violation is told in the file's own numbering."""
+        try:
+            return instance.cost(self.solution)
+        except Infeasible as error:
+            raise Infeasible(error.naming(str(error.node + self.first_number))) from None
+
+    def states(self, cost: float) -> bool:
+        """Whether the stated cost is `cost`, to the decimals that it was written with."""
+        if self.stated_cost is None:
+            return False
+        margin = 10.0**-self.stated_decimals if self.stated_decimals else 0.0
+        return abs(cost - self.stated_cost) < max(0.99 * margin, 1e-9 * cost, 1e-300)
+
+
+def read_solution(path: Path, instance: Instance) -> SolutionFile:
+    """Reads VRPLIB routes, a TSPLIB tour, Concorde's output or a plain list of nodes."""
+    lines = read_lines(path)
+    costs = [match for line in lines if (match := _COST.match(line.text))]
+    stated = (float(costs[0][1]), len(costs[0][2] or "")) if costs else (None, 0)
+    if any(_ROUTE.match(line.text) for line in lines):
+        return SolutionFile(solution_from_walk(instance, _route_walk(lines)), 0, *stated)
+    body = [line for line in lines if not _COST.match(line.text)]
+    if any(line.text.upper().startswith("TOUR_SECTION") for line in body):
+        entries = split_entries(body)
+        walk = _nodes(entries["TOUR_SECTION"].data if "TOUR_SECTION" in entries else [])
+        walk = walk[: walk.index(-1)] if -1 in walk else walk
+    else:
+        walk = _nodes(body)
+        if body and body[0].text == str(instance.nodes) == str(len(walk) - 1) and 0 in walk:
+            walk = walk[1:]  # Concorde gives the count first
+    first_number = 0 if 0 in walk else 1
+    walk = [node - first_number for node in walk]
+    if isinstance(instance, CVRP):  # LKH numbers its copies of the depot after the customers
+        walk = [0 if instance.nodes <= node < 2 * instance.nodes else node for node in walk]
+    elif len(walk) > 1 and walk[0] == walk[-1]:
+        walk.pop()
+    solution = solution_from_walk(instance, walk) if isinstance(instance, CVRP) else walk
+    return SolutionFile(solution, first_number, *stated)
+
+
+def write_solution(stem: Path, solution: Any, cost: float) -> None:
+    """Writes routes as VRPLIB `<stem>.sol`, or a tour as TSPLIB `<stem>.tour`."""
+    import vrplib
+
+    if not solution or isinstance(solution[0], list):
+        routes = [route for route in solution if route]
+        vrplib.write_solution(f"{stem}.sol", routes, {"Cost": f"{cost:.12g}"})
+        return
+    header = ["TYPE : TOUR", f"COMMENT : Length = {cost:.12g}", f"DIMENSION : {len(solution)}"]
+    lines = [*header, "TOUR_SECTION", *(str(node + 1) for node in solution), "-1", "EOF", ""]
+    Path(f"{stem}.tour").write_text("\n".join(lines))
+
+
+def _route_walk(lines: list[Line]) -> list[int]:
+    walk = []
+    for line in lines:
+        if match := _ROUTE.match(line.text):
+            route = _nodes([Line(line.number, match[1])])
+            if route[:1] == [0] == route[-1:]:  # some programs write the depot at both ends
+                route = route[1:-1]
+            walk += [0, *route] if route else []
+    return walk
+
+
+def _nodes(lines: list[Line]) -> list[int]:
+    nodes = []
+    for line in lines:
+        values = numbers([Line(line.number, re.sub(r"[,;\[\]]", " ", line.text))])
+        if not (np.abs(values) < 1e12).all() or (values % 1).any():
+            raise line.error("node numbers must be whole numbers.")
+        nodes += values.astype(np.int64).tolist()
+    return nodes
