@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-solvers
 
 demo: $(VENV)/installed
 	$(BIN)/routebench run --solver dpdp --problem vrp100
@@ -15,6 +15,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Concorde and LKH as programs. Without them their tests skip.
+test-solvers: .solvers/LKH
+
+.solvers/LKH: tests/build_solvers.sh | $(VENV)/installed-dev
+	tests/build_solvers.sh $(BIN) .solvers
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("routebench needs Python 3.11 or newer. Name one: make PYTHON=python3.11")'

@@ -16,10 +16,11 @@ from pathlib import Path
 from statistics import fmean
 
 from routebench.datasets import load_problem
+from routebench.problems.walks import split_routes
 from routebench.runner.machine import hardware
 from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS
 from routebench.solvers.dpdp.network import load_network
-from routebench.solvers.dpdp.rules import cvrp_rules, split_routes
+from routebench.solvers.dpdp.rules import cvrp_rules
 from routebench.solvers.dpdp.search import beam_search
 
 THRESHOLD = 1e-5

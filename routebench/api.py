@@ -107,19 +107,15 @@ def run_specs(
 ) -> Results:
     """The one way from names to results, for `run` and for the command line."""
     from routebench.datasets import load_problem
+    from routebench.datasets.problem_set import parse_limit
     from routebench.runner.messages import Settings
     from routebench.runner.run import run_solvers
     from routebench.solvers import make_solver
 
     if not solvers or not problems:
         raise InputError("Name at least one solver and one problem.")
-    if limit != "all" and not (str(limit).isdecimal() and int(limit) > 0):
-        raise InputError(f"The limit must be a positive whole number or 'all', not {limit!r}.")
-    if offset < 0:
-        raise InputError(f"The offset cannot be negative, and is {offset}.")
     made = [make_solver(spec) if isinstance(spec, str) else spec for spec in solvers]
-    count = None if limit == "all" else int(limit)
-    loaded = [load_problem(spec, offset, count) for spec in problems]
+    loaded = [load_problem(spec, offset, parse_limit(limit)) for spec in problems]
     # Plain Python numbers: 1, 1.0 and numpy's 1 must identify the same solves.
     settings = Settings(int(seed), None if time_limit is None else float(time_limit), int(threads))
     return run_solvers(made, loaded, settings, folder, command, workers, retry_failed, progress)

@@ -53,7 +53,7 @@ def build_options(kind: type[Options], owner: str, texts: dict[str, str]) -> Opt
 
 def option_annotations(kind: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(kind, include_extras=True)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+    return {field.name: hints[field.name] for field in _option_fields(kind)}
 
 
 def option_help(kind: Any) -> list[tuple[str, Any, str]]:
@@ -61,7 +61,7 @@ def option_help(kind: Any) -> list[tuple[str, Any, str]]:
     annotations = option_annotations(kind)
     return [
         (field.name, field.default, _schema(annotations[field.name]).get("description", ""))
-        for field in dataclasses.fields(kind)
+        for field in _option_fields(kind)
     ]
 
 
@@ -69,10 +69,14 @@ def format_spec(name: str, options: Any) -> str:
     """The name with the options that differ from their defaults."""
     changed = [
         f"{field.name}={str(value).lower() if isinstance(value, bool) else value}"
-        for field in dataclasses.fields(options)
+        for field in _option_fields(options)
         if (value := getattr(options, field.name)) != field.default
     ]
     return f"{name}:{','.join(changed)}" if changed else name
+
+
+def _option_fields(kind: Any) -> list[dataclasses.Field]:
+    return [field for field in dataclasses.fields(kind) if field.metadata.get("option", True)]
 
 
 def _schema(annotation: Any) -> dict[str, Any]:

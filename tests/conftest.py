@@ -6,10 +6,50 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from routebench import InputError
+from routebench.datasets import Case, ProblemSet
+from routebench.runner.messages import Settings
+from routebench.runner.run import run_solvers
+from routebench.solvers import make_solver
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+
+# What `make test-solvers` builds is found as a user's own installation would be.
+BUILT = ROOT / ".solvers"
+os.environ["PATH"] = f"{BUILT}{os.pathsep}{os.environ['PATH']}"
+sys.path.append(str(BUILT / "pyconcorde"))
+
+
+@pytest.fixture
+def installed():
+    """Makes a solver from its spec, or skips the test if its back end is missing."""
+
+    def make(spec):
+        solver = make_solver(spec)
+        try:
+            solver.backend()
+        except InputError as error:
+            pytest.skip(str(error))
+        return solver
+
+    return make
+
+
+@pytest.fixture
+def solve_all(installed, tmp_path, monkeypatch):
+    """Runs a solver on named instances through the runner; gives the records by name."""
+    monkeypatch.setattr("routebench.runner.pool.UNLIMITED_SECONDS", 60.0)
+
+    def solve(spec, instances, time_limit=None):
+        problem = ProblemSet("cases", [Case(name, case) for name, case in instances.items()])
+        settings = Settings(seed=1, time_limit=time_limit, threads=1)
+        found = run_solvers([installed(spec)], [problem], settings, tmp_path / "store", "test", 1)
+        return {record.instance: record for record in found.solves}
+
+    return solve
 
 
 @pytest.fixture

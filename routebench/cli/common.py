@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 
 ResultsFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder of stored results.")]
+Limit = Annotated[str, typer.Option(metavar="N|all", help="How many instances.")]
+Offset = Annotated[int, typer.Option(metavar="N", help="Instances to skip first.")]
 Workers = Annotated[
     int | None,
     typer.Option(metavar="N", help="Solves at once.  [default: all cores]", show_default=False),

@@ -8,6 +8,7 @@ def list_names() -> None:
     from rich.console import Console
     from rich.table import Table
 
+    from routebench.datasets.files.fields import FileOptions
     from routebench.datasets.generators import FAMILIES
     from routebench.options import option_help
     from routebench.solvers.registry import SOLVERS
@@ -36,6 +37,13 @@ def list_names() -> None:
         [
             (f"{name}<n>", _with_paper_sizes(family.summary, family.paper_sizes), family.options)
             for name, family in FAMILIES.items()
+        ]
+        + [
+            (
+                "PATH",
+                "A file or folder: TSPLIB, VRPLIB, Solomon, TSPTW matrix, CSV, npz, pickle",
+                FileOptions,
+            )
         ],
     )
 

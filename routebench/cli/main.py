@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from routebench.cli import listing, results, run, train
+from routebench.cli import doctor, files, listing, results, run, train
 from routebench.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ app.command()(run.run)
 app.command()(results.table)
 app.command()(results.export)
 app.command("list")(listing.list_names)
+app.command()(doctor.doctor)
+app.command()(files.check)
+app.command()(files.generate)
 app.command()(train.train)
 
 

@@ -10,6 +10,7 @@ import typer
 from routebench import defaults
 from routebench.cli.common import ResultsFolder
 from routebench.errors import InputError
+from routebench.paths import require_new
 
 if TYPE_CHECKING:
     from routebench.runner.store import Results
@@ -30,6 +31,7 @@ class ExportFormat(StrEnum):
     jsonl = auto()
     csv = auto()
     parquet = auto()
+    solutions = auto()
 
 
 def table(
@@ -69,23 +71,27 @@ def export(
         ExportFormat | None, typer.Option(help="[default: the output's ending, or jsonl]")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A new file.  [default: stdout]")
+        Path | None, typer.Option(metavar="PATH", help="A new file or folder.  [default: stdout]")
     ] = None,
     results: ResultsFolder = defaults.RESULTS,
 ) -> None:
-    """Write one row for each stored solve, with its solution."""
+    """Write one row for each stored solve, with its solution.
+
+    The format `solutions` writes a folder of VRPLIB .sol and TSPLIB .tour files.
+    """
     from routebench.report import formats
     from routebench.report.solves import read_selection, solve_rows
 
     ending = output.suffix[1:].lower() if output else ""
     format = format or ExportFormat.__members__.get(ending, ExportFormat.jsonl)
-    if output and output.exists():
-        raise InputError(f"{output} exists. Remove it, or name another file.")
     rows = solve_rows(read_selection(results, problem or ()))
-    if format is ExportFormat.parquet:
+    if output:
+        require_new(output)
+    if format in (ExportFormat.parquet, ExportFormat.solutions):
         if output is None:
-            raise InputError("Parquet is binary: name a file with --output.")
-        formats.write_parquet(rows, output)
+            raise InputError(f"The format {format} cannot be printed. Name a path with --output.")
+        write = formats.write_parquet if format is ExportFormat.parquet else formats.write_solutions
+        write(rows, output)
         return
     text = formats.csv_text(rows) if format is ExportFormat.csv else formats.json_lines(rows)
     if output:

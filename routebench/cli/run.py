@@ -6,7 +6,7 @@ import typer
 
 from routebench import defaults
 from routebench.api import run_specs
-from routebench.cli.common import ResultsFolder, Workers, resumable, typed_command
+from routebench.cli.common import Limit, Offset, ResultsFolder, Workers, resumable, typed_command
 from routebench.cli.results import TableFormat, print_table
 
 
@@ -16,12 +16,13 @@ def run(
         typer.Option(metavar="NAME", help="A solver, such as dpdp or dpdp:beam=1000. Repeatable."),
     ],
     problem: Annotated[
-        list[str], typer.Option(metavar="NAME", help="A set, such as vrp100. Repeatable.")
+        list[str],
+        typer.Option(
+            metavar="NAME|PATH", help="A set such as vrp100, a file or a folder. Repeatable."
+        ),
     ],
-    limit: Annotated[str, typer.Option(metavar="N|all", help="How many instances.")] = str(
-        defaults.LIMIT
-    ),
-    offset: Annotated[int, typer.Option(metavar="N", help="Instances to skip first.")] = 0,
+    limit: Limit = str(defaults.LIMIT),
+    offset: Offset = 0,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The budget for each instance.")
     ] = None,

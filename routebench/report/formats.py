@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from routebench.errors import InputError
+from routebench.errors import InputError, warn
+from routebench.paths import file_name
 from routebench.report.table import HEADER, Table
 
 Records = list[dict[str, Any]]
@@ -75,6 +78,26 @@ def write_parquet(records: Records, path: Path) -> None:
         frame.to_parquet(path)
     except ImportError:
         raise InputError("Parquet needs pyarrow. Install it with: pip install pyarrow") from None
+
+
+def write_solutions(records: Records, folder: Path) -> None:
+    """Writes each checked solution to `<problem>/<solver>-<configuration>-seed<seed>/`."""
+    from routebench.datasets.files.solutions import write_solution
+
+    solved = [record for record in records if record["status"] == "ok"]
+    copies = Counter((r["problem"], r["instance"], r["configuration"], r["seed"]) for r in solved)
+    for record in solved:
+        problem, instance, row, seed = key = itemgetter(
+            "problem", "instance", "configuration", "seed"
+        )(record)
+        solver = f"{record['solver'].partition(':')[0]}-{row[:8]}-seed{seed}"
+        # A file that was edited between runs has a solution for each of its contents.
+        name = instance if copies[key] == 1 else f"{instance}-{record['instance_digest']}"
+        stem = folder / file_name(problem) / file_name(solver) / file_name(name)
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        write_solution(stem, record["solution"], record["cost"])
+    if failed := len(records) - len(solved):
+        warn(f"{failed} failed solve(s) have no solution file.")
 
 
 def _flat(value: Any) -> Any:

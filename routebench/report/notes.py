@@ -27,7 +27,10 @@ def table_notes(
     ]
     if mixed_sets:
         notes.append("~ These rows cover different instances. --shared keeps those in common.")
-    notes.append(f"Instances: {per_row(_instances)}.")
+    if outdated := rows[0].outdated:
+        notes.append(f"{outdated} solve(s) of files that have since changed are left out.")
+    conventions = _unique(convention for row in rows for convention in row.conventions)
+    notes.append(f"Instances: {per_row(_instances)}; {', '.join(conventions)}.")
     if references := _unique(source for row in rows for source in row.references):
         notes.append(
             f"Gap: mean of 100 * (cost / reference - 1) over {per_row(_gap_coverage)}. "
@@ -81,6 +84,10 @@ def _machine(row: Row) -> str:
 def _method(row: Row) -> str:
     sample, time = row.sample, row.time
     parts = [sample.budget, f"seed {', '.join(map(str, row.seeds))}"]
+    if row.proved is not None:
+        parts.append(f"{row.proved} of {row.total} proved optimal")
+    if row.enumerated:
+        parts.append(f"{row.enumerated} too small for it and enumerated")
     if time.network is not None and time.search is not None:
         parts.append(f"network {time.network:.2g} s + search {time.search:.2g} s")
     if sample.weights or row.batch_size > 1:

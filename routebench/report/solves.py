@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from routebench.datasets.load import problem_name
+from routebench.datasets.load import parse_problem
 from routebench.datasets.references import gap_percent, reference_for
 from routebench.errors import InputError, unknown_name
 from routebench.runner.records import SolveRecord
@@ -27,7 +27,7 @@ def read_selection(folder: Path, problems: Sequence[str] = ()) -> Results:
 
 def _stored_name(problem: str, stored: list[str]) -> str:
     try:
-        name = problem if problem in stored else problem_name(problem)
+        name = problem if problem in stored else parse_problem(problem).name
     except InputError:
         name = problem
     if name not in stored:
@@ -56,6 +56,8 @@ def _row(solve: SolveRecord, results: Results) -> dict[str, Any]:
     return {
         "problem": solve.problem,
         "instance": solve.instance,
+        "kind": solve.kind,
+        "rounding": solve.rounding,
         "solver": solve.solver,
         "seed": solve.seed,
         "status": solve.status,
@@ -65,6 +67,8 @@ def _row(solve: SolveRecord, results: Results) -> dict[str, Any]:
         "cpu_time": solve.cpu_time,
         "network_time": solve.details.get("network_time"),
         "search_time": solve.details.get("search_time"),
+        "optimal": solve.details.get("optimal"),
+        "bound": solve.details.get("bound"),
         "time_limit": solve.time_limit,
         "budget": solve.budget,
         "threads": solve.threads,

@@ -10,7 +10,7 @@ from routebench.datasets.references import gap_percent, reference_for
 from routebench.errors import InputError
 from routebench.report.solves import UNKNOWN_HARDWARE, instance_order
 from routebench.runner.records import RunRecord, SolveRecord, digest_of
-from routebench.runner.store import Results
+from routebench.runner.store import Results, current_digests
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -40,6 +40,10 @@ class Row:
     elapsed: float | None  # summed over the runs that contributed
     overruns: list[float]  # the times of solves that answered after the limit
     retries: int
+    proved: int | None  # how many solutions are proved optimal, for a solver that can tell
+    enumerated: int
+    outdated: int  # the problem's solves that are left out because their files have changed
+    conventions: list[str]  # kinds of problem, with their rounding
     instances: list[str]
     set_hash: str
     seeds: list[int]
@@ -66,13 +70,16 @@ def summarise(results: Results, shared_only: bool = False) -> dict[str, list[Row
     """The rows of each problem: complete ones first, then by cost."""
     tables = {}
     for problem, solves in sorted(_grouped(results.solves, lambda solve: solve.problem).items()):
-        groups = list(_grouped(solves, lambda solve: solve.configuration).values())
+        current = current_digests(solves)
+        fresh = [solve for solve in solves if solve.digest == current[problem, solve.instance]]
+        groups = list(_grouped(fresh, lambda solve: solve.configuration).values())
         if shared_only:
             shared = set.intersection(*({solve.digest for solve in group} for group in groups))
             if not shared:
                 raise InputError(f"The rows of {problem} have no instance in common.")
             groups = [[solve for solve in group if solve.digest in shared] for group in groups]
-        tables[problem] = sorted((_summarise_row(g, results.runs) for g in groups), key=_rank)
+        rows = (_summarise_row(group, results.runs, len(solves) - len(fresh)) for group in groups)
+        tables[problem] = sorted(rows, key=_rank)
     return tables
 
 
@@ -81,7 +88,7 @@ def _rank(row: Row) -> tuple[Any, ...]:
     return bool(row.failures), row.gap is None, row.gap or 0, row.cost or 0, row.sample.solver
 
 
-def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord]) -> Row:
+def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord], outdated: int) -> Row:
     by_instance = _grouped(solves, lambda solve: (solve.instance, solve.digest))
     costs, gaps, sources = [], [], set()
     for (_, digest), seeds in by_instance.items():
@@ -97,6 +104,7 @@ def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord]) -> Row
         solves, lambda solve: runs[solve.run].hardware if solve.run in runs else UNKNOWN_HARDWARE
     )
     elapsed = [max(solve.elapsed or 0.0 for solve in group) for group in by_run.values()]
+    proofs = [solve.details["optimal"] for solve in solves if "optimal" in solve.details]
     return Row(
         sample=solves[0],
         total=len(solves),
@@ -109,6 +117,10 @@ def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord]) -> Row
         elapsed=sum(elapsed) if len(by_hardware) == 1 and all(elapsed) else None,
         overruns=[seconds for solve in solves if (seconds := _overrun(solve))],
         retries=sum(solve.attempt - 1 for solve in solves),
+        proved=sum(proofs) if proofs else None,
+        enumerated=sum(solve.details.get("enumerated", False) for solve in solves),
+        outdated=outdated,
+        conventions=sorted({f"{s.kind.upper()} with {s.rounding} distances" for s in solves}),
         instances=sorted((name for name, _ in by_instance), key=instance_order),
         set_hash=digest_of(sorted(digest for _, digest in by_instance))[:8],
         seeds=sorted({solve.seed for solve in solves}),

@@ -119,6 +119,7 @@ def _record(row: Row, comparable: bool) -> dict[str, Any]:
         "budget": sample.budget,
         "overruns": len(row.overruns),
         "retries": row.retries,
+        "proved_optimal": row.proved,
         "instances": len(row.instances),
         "set_hash": row.set_hash,
         "same_instances": comparable,

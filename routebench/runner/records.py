@@ -33,6 +33,8 @@ class SolveRecord(msgspec.Struct, tag="solve", kw_only=True, gc=False):
     attempt: int
     problem: str
     instance: str
+    kind: str
+    rounding: str
     solver: str
     options: dict[str, Any]
     backend: str
@@ -50,6 +52,7 @@ class SolveRecord(msgspec.Struct, tag="solve", kw_only=True, gc=False):
     cpu_time: float | None
     elapsed: float | None  # seconds since this run began this solver on this problem
     finished: float  # Unix time
+    listed: float  # when this line was written, which is later for a copy under a new name
     details: dict[str, Any]
     incumbents: list[tuple[float, float]]  # (seconds, cost)
     solution: msgspec.Raw  # JSON, left unparsed because tables never need it

@@ -14,7 +14,7 @@ from routebench.runner.pool import Batch, Pool
 from routebench.runner.progress import ProgressBar, say
 from routebench.runner.records import SolveRecord
 from routebench.runner.referee import judge
-from routebench.runner.store import StoreWriter
+from routebench.runner.store import StoreWriter, current_digests
 
 
 class RowJob:
@@ -59,6 +59,7 @@ class RowJob:
         same = [record for record in stored if (record.configuration, record.seed) == wanted]
         by_content = {record.digest: record for record in reversed(same)}
         by_name = {(record.problem, record.instance, record.digest): record for record in same}
+        current = current_digests(solve for solve in stored if solve.problem == self._problem.name)
         missing = []
         for case in self._problem.cases:
             digest = case.instance.digest
@@ -68,15 +69,16 @@ class RowJob:
                 self._attempts[case.name] = record.attempt if record else 0
                 missing.append(case)
                 continue
-            if named is None or named.reference != case.reference:
-                # The solve stands, but it has a new name or a new solution file beside it.
+            is_current = named and current[self._problem.name, case.name] == digest
+            if not is_current or record.reference != case.reference:
+                # The solve stands, but its file was renamed or restored, or has a new reference.
                 record = msgspec.structs.replace(
                     record,
                     problem=self._problem.name,
                     instance=case.name,
                     reference=case.reference,
                     elapsed=record.elapsed if named else None,
-                    finished=time.time(),
+                    listed=time.time(),
                 )
                 writer.append(record)
             self._keep(record)
@@ -110,6 +112,8 @@ class RowJob:
                     attempt=self._attempts[case.name] + 1,
                     problem=self._problem.name,
                     instance=case.name,
+                    kind=case.instance.kind,
+                    rounding=case.instance.distances.rounding,
                     workers=workers,
                     batch_size=len(batch),
                     status=verdict.status,
@@ -119,7 +123,8 @@ class RowJob:
                     wall_time=_share(outcome.wall_time, batch),
                     cpu_time=_share(outcome.cpu_time, batch),
                     elapsed=time.monotonic() - started,
-                    finished=time.time(),
+                    finished=(now := time.time()),
+                    listed=now,
                     details=details,
                     incumbents=verdict.incumbents,
                     solution=msgspec.Raw(verdict.solution),

@@ -9,6 +9,7 @@ from routebench.errors import InputError
 from routebench.runner import machine
 from routebench.runner.configuration import configure
 from routebench.runner.messages import Settings
+from routebench.runner.progress import say
 from routebench.runner.records import RunRecord, SolveRecord
 from routebench.runner.row_job import RowJob
 from routebench.runner.store import Results, StoreWriter, new_run_id, read_results
@@ -40,6 +41,11 @@ def run_solvers(
         for configuration in configurations
     }
     stored = read_results(folder)
+    for problem in problems:
+        if problem.left_over and progress:
+            say(
+                f"{problem.name} has {problem.left_over:,} more instance(s); --limit all runs them."
+            )
     run = RunRecord(
         id=new_run_id(), command=command, hardware=machine.hardware(), versions=machine.versions()
     )

@@ -2,7 +2,6 @@
 
 import time
 import uuid
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +9,11 @@ from typing import BinaryIO
 
 import msgspec
 
-from routebench.errors import InputError
+from routebench.errors import InputError, warn
 from routebench.runner.records import FORMAT_VERSION, RunRecord, SolveRecord
 
 _PATTERN = "run-*.jsonl"
 _DECODER = msgspec.json.Decoder(RunRecord | SolveRecord)
-
-
-class StoreWarning(UserWarning):
-    """Part of a store could not be read."""
 
 
 class _Versioned(msgspec.Struct):
@@ -71,14 +66,23 @@ def read_results(folder: Path) -> Results:
 
 
 def counting_attempts(solves: Iterable[SolveRecord]) -> list[SolveRecord]:
-    """Of duplicates the first counts, never the best; only a retry replaces a failure."""
+    """Of duplicates the first counts, never the best; only a retry replaces a failure.
+
+    Of copies of one solve the newest counts, as it has the instance's current reference.
+    """
     kept: dict[tuple[object, ...], SolveRecord] = {}
-    for solve in sorted(solves, key=lambda solve: (solve.attempt, solve.finished)):
+    for solve in sorted(solves, key=lambda solve: (solve.attempt, solve.finished, -solve.listed)):
         place = (solve.problem, solve.instance, *solve.key)
         first = kept.setdefault(place, solve)
         if first.status != "ok" and solve.attempt > first.attempt:
             kept[place] = solve
     return list(kept.values())
+
+
+def current_digests(solves: Iterable[SolveRecord]) -> dict[tuple[str, str], str]:
+    """The content that each (problem, instance) had when last run. Users edit their files."""
+    ordered = sorted(solves, key=lambda solve: solve.listed)
+    return {(solve.problem, solve.instance): solve.digest for solve in ordered}
 
 
 def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
@@ -96,11 +100,9 @@ def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
                 _refuse_newer(path, record.format)
                 yield record
     if damaged:
-        warnings.warn(
+        warn(
             f"{path}: skipped {len(damaged)} damaged line(s), from line {damaged[0]}. "
-            "Running the same command again solves what is missing.",
-            StoreWarning,
-            stacklevel=2,
+            "Running the same command again solves what is missing."
         )
 
 

@@ -6,16 +6,32 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum
 from importlib import metadata
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from routebench.errors import InputError
-from routebench.options import format_spec
-from routebench.problems import Instance, Solution
+from routebench.options import build_options, format_spec
+from routebench.problems import CVRP, Instance, Solution
 
 
 class NoSolution(Exception):
     """The solver ended without a feasible solution."""
+
+
+class Need(Enum):
+    """What a solver may require of an instance. The value says why it declines one without."""
+
+    POINTS = "it needs coordinates, and the instance has only a matrix"
+    SYMMETRY = "it needs symmetric distances"
+    UNLIMITED_FLEET = "it cannot limit the number of vehicles (:vehicles=0 lifts the limit)"
+
+    def met_by(self, instance: Instance) -> bool:
+        if self is Need.UNLIMITED_FLEET:
+            return not isinstance(instance, CVRP) or instance.vehicles is None
+        return (
+            instance.distances.has_points if self is Need.POINTS else instance.distances.symmetric
+        )
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,14 @@ class Solver:
     problems: ClassVar[tuple[str, ...]]  # the kinds of instance it takes
     revision: ClassVar[int] = 1  # raise it when a change alters the answers
     packages: ClassVar[tuple[str, ...]] = ()  # the distributions that do the work
+    licence: ClassVar[str] = "MIT"  # of the back end
     max_nodes: ClassVar[int | None] = None
+    needs: ClassVar[tuple[Need, ...]] = ()
+
+    @classmethod
+    def from_options(cls, texts: dict[str, str]) -> Self:
+        """Makes the solver from options as a user typed them."""
+        return build_options(cls, cls.name, texts)
 
     @property
     def label(self) -> str:
@@ -79,7 +102,7 @@ class Solver:
             return ", ".join(f"{name} {metadata.version(name)}" for name in self.packages)
         except metadata.PackageNotFoundError as error:
             raise InputError(
-                f"{self.name} needs {error.name}. Install it with: pip install {error.name}"
+                f"{self.name} is not installed. Install it with: pip install {error.name}"
             ) from None
 
     def weights(self) -> str | None:
@@ -96,7 +119,7 @@ class Solver:
             return f"it solves {', '.join(self.problems).upper()}, not {instance.kind.upper()}"
         if self.max_nodes is not None and instance.nodes > self.max_nodes:
             return f"it takes up to {self.max_nodes:,} nodes, not {instance.nodes:,}"
-        return None
+        return next((need.value for need in self.needs if not need.met_by(instance)), None)
 
     def setup(self, threads: int) -> None:
         """Untimed, once a worker: import, load weights, compile."""

@@ -1,18 +1,40 @@
 """The built-in solvers by name."""
 
 from routebench.errors import unknown_name
-from routebench.options import build_options, split_spec
+from routebench.options import split_spec
+from routebench.solvers.classical import constructions
+from routebench.solvers.classical.concorde import Concorde
+from routebench.solvers.classical.exact.gurobi import Gurobi
+from routebench.solvers.classical.exact.solver import Exact
 from routebench.solvers.classical.hgs import HGS
+from routebench.solvers.classical.lkh import LKH
+from routebench.solvers.classical.ortools_routing import ORTools
+from routebench.solvers.classical.pyvrp_search import PyVRP
 from routebench.solvers.dpdp.solver import DPDP
 from routebench.solvers.interface import Solver
 
-SOLVERS: dict[str, type[Solver]] = {solver.name: solver for solver in (DPDP, HGS)}
+_BUILT_IN: tuple[type[Solver], ...] = (
+    DPDP,
+    HGS,
+    Concorde,
+    LKH,
+    ORTools,
+    PyVRP,
+    Gurobi,
+    Exact,
+    constructions.NearestNeighbor,
+    constructions.NearestInsertion,
+    constructions.RandomInsertion,
+    constructions.FarthestInsertion,
+    constructions.Savings,
+    constructions.Sweep,
+)
+SOLVERS = {solver.name: solver for solver in _BUILT_IN}
 
 
 def make_solver(spec: str) -> Solver:
     """Makes a solver from text such as `dpdp:beam=100000`."""
-    typed_name, options = split_spec(spec)
-    name = typed_name.lower()
-    if name not in SOLVERS:
-        raise unknown_name("solver", typed_name, SOLVERS)
-    return build_options(SOLVERS[name], name, options)
+    name, options = split_spec(spec)
+    if name.lower() not in SOLVERS:
+        raise unknown_name("solver", name, SOLVERS)
+    return SOLVERS[name.lower()].from_options(options)

@@ -12,6 +12,7 @@ import torch
 from routebench.datasets.generators import Split
 from routebench.datasets.named_sets import TRAINING_SET_SIZE, NamedSet, parse_named_set
 from routebench.errors import InputError
+from routebench.paths import require_new
 from routebench.runner import machine
 from routebench.runner.messages import Settings
 from routebench.runner.progress import say
@@ -42,9 +43,7 @@ def train_dpdp(
     """Returns the path of the weights. Labels and progress are kept under `results`."""
     named = _training_family(recipe)
     output = output or Path("weights") / f"dpdp-{named.family}{named.size}.safetensors"
-    if output.exists():
-        raise InputError(f"{output} exists. Remove it, or name another file with --output.")
-    output.parent.mkdir(parents=True, exist_ok=True)
+    require_new(output)
 
     def label(split: Split, count: int) -> list[Example]:
         problem = named.with_split(split).load(0, count)

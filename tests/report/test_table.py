@@ -68,6 +68,20 @@ def test_times_of_different_hardware_are_not_pooled(cli):
     assert "s on abacus" in flowed(cli("table").stdout)
 
 
+def test_the_table_follows_a_file_that_is_edited_and_restored(cli):
+    def cost_after_saving(x):
+        Path("mine.csv").write_text(f"x,y,demand\n0,0,0\n{x},0,1\n")
+        routebench.run(Troublemaker(), "./mine.csv:capacity=5")
+        (row,) = routebench.table().itertuples()
+        return row.total, row.cost
+
+    assert [cost_after_saving(x) for x in (1, 2, 1)] == [(1, 2), (1, 4), (1, 2)]
+    assert "1 solve(s) of files that have since changed" in flowed(cli("table").stdout)
+    Path("mine.sol").write_text("Route #1: 1\n")
+    cost_after_saving(1)
+    assert routebench.table().gap.tolist() == [0]
+
+
 def test_only_the_matching_published_row_is_shown():
     routebench.run("hgs:iterations=1", ["vrp100", "vrp100:split=validation"], limit=1)
     table = routebench.table()

@@ -7,7 +7,7 @@ from troublemakers import PROBLEM, Troublemaker
 
 import routebench
 from routebench import InputError
-from routebench.runner.store import StoreWarning
+from routebench.errors import InputWarning
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 
@@ -30,7 +30,7 @@ def test_a_torn_last_line_is_skipped_and_solved_again(store_file, recwarn):
 def test_a_damaged_line_is_reported_and_the_rest_is_kept(store_file, damage):
     lines = store_file.read_bytes().split(b"\n")
     store_file.write_bytes(b"\n".join([*lines[:2], damage, *lines[3:]]))
-    with pytest.warns(StoreWarning, match="from line 3"):
+    with pytest.warns(InputWarning, match="from line 3"):
         assert routebench.export().instance.tolist() == ["0", "2"]
 
 
@@ -44,7 +44,7 @@ def test_a_newer_format_is_refused(store_file):
 def test_of_duplicates_the_first_counts_and_not_the_best(store_file):
     before = routebench.export().cost.tolist()
     solve = json.loads(store_file.read_text().splitlines()[1])
-    later = solve | {"cost": 0.1, "finished": solve["finished"] + 1}
+    later = solve | {"cost": 0.1, "run": "another", "finished": solve["finished"] + 1}
     Path("results/run-0.jsonl").write_text(json.dumps(later) + "\n")
     assert routebench.export().cost.tolist() == before
 

@@ -1,40 +1,121 @@
-"""Awkward instances, on every solver."""
+"""Awkward instances of every problem, on every solver and back end.
+
+Most have ten nodes: the fewest that every adapter hands to its back end.
+"""
+
+from functools import cache
 
 import numpy as np
 import pytest
-from brute_force import all_routes, cheapest
 
-from routebench.datasets import Case, ProblemSet
-from routebench.problems import CVRP, Distances
-from routebench.runner.messages import Settings
-from routebench.runner.run import run_solvers
-from routebench.solvers import make_solver
+from routebench.problems import ATSP, CVRP, TSP, TSPTW, VRPTW, Distances, TimeWindows
+from routebench.solvers import Context, make_solver
+from routebench.solvers.classical.enumeration import enumerate_optimum
+from routebench.solvers.registry import SOLVERS
 
-POINTS = np.random.default_rng(0).random((7, 2))
-DEMANDS = np.array([0, 3, 5, 2, 7, 4, 6])
+RANDOM = np.random.default_rng(0)
+POINTS = RANDOM.random((10, 2))
+DETOURS = 1 + RANDOM.random((10, 10))
+DEMANDS = np.array([0, 3, 5, 2, 7, 4, 6, 1, 8, 4])
 
-
-def cvrp(points=POINTS, demands=DEMANDS, capacity=10):
-    return CVRP(Distances(points), demands[: len(points)], capacity)
-
-
-CASES = {
-    **{f"{n} customers": cvrp(POINTS[: n + 1]) for n in (0, 1, 2, 3, 5)},
-    "equal points": cvrp(np.ones((7, 2))),
-    "huge": cvrp(POINTS * 1e9),
-    "tiny": cvrp(POINTS * 1e-6),
-    "negative": cvrp(POINTS - 5),
-    "zero demands": cvrp(demands=0 * DEMANDS),
-    "just over half": cvrp(demands=6 * np.sign(DEMANDS)),
-    "huge demands": cvrp(demands=DEMANDS * 10**9, capacity=10**10),
-}
+EXACT = ["dpdp:beam=100000", "concorde:via=program", "concorde:via=pyconcorde", "exact"]
+EXACT += ["gurobi", "gurobi:eliminate=false"]
+SEARCHES = ["hgs:iterations=200", "ortools:iterations=100", "pyvrp:iterations=700"]
+SEARCHES += [f"lkh:via={via},MAX_TRIALS=100" for via in ("program", "lkhpy", "elkai")]
+CONSTRUCTIONS = ["nearest-neighbor", "savings", "sweep"]
+CONSTRUCTIONS += [f"{rule}-insertion" for rule in ("nearest", "random", "farthest")]
+SPECS = [*EXACT, *SEARCHES, *CONSTRUCTIONS]
 
 
-@pytest.mark.parametrize("spec", ["dpdp", "hgs:iterations=200"])
-def test_awkward_instances_are_solved_to_optimality(spec, tmp_path):
-    problem = ProblemSet("awkward", [Case(name, instance) for name, instance in CASES.items()])
-    found = run_solvers([make_solver(spec)], [problem], Settings(0, None, 1), tmp_path, "test", 1)
-    for solve in found.solves:
-        instance = CASES[solve.instance]
-        optimum = cheapest(instance, all_routes(instance.nodes))
-        assert solve.cost == pytest.approx(optimum), (solve.instance, solve.message)
+def build(kind, points=POINTS, rounding="exact", demands=DEMANDS, capacity=10, vehicles=None):
+    nodes = len(points)
+    distances = Distances(points, rounding)
+    if kind == "atsp":
+        return ATSP(Distances(distances.matrix() * DETOURS[:nodes, :nodes], "explicit"))
+    # Windows lie around the tour 0, 1, 2, ..., in units of the longest leg.
+    unit, order = distances.matrix().max(), np.arange(nodes)
+    service = np.sign(order) * (unit // 8 if distances.decimals is not None else unit / 8)
+    arrivals = np.append(0, (distances.between(order[:-1], order[1:]) + service[:-1]).cumsum())
+    ends = np.append(0, arrivals[1:] - unit), np.append(np.inf, arrivals[1:] + unit)
+    if distances.decimals is not None:
+        ends = np.floor(ends[0]), np.ceil(ends[1])
+    if kind in ("tsp", "tsptw"):
+        return TSP(distances) if kind == "tsp" else TSPTW(distances, TimeWindows(*ends, service))
+    fleet = (distances, demands[:nodes], capacity)
+    if kind == "cvrp":
+        return CVRP(*fleet, vehicles=vehicles)
+    return VRPTW(*fleet, TimeWindows(*ends, service), vehicles=vehicles)
+
+
+@cache
+def cases(kind):
+    changes = {
+        **{f"{n} customers": {"points": POINTS[: n + 1]} for n in (0, 1, 2, 3, 5)},
+        "plain": {},
+        "equal points": {"points": np.ones((10, 2))},
+        "pairs of equal points": {"points": POINTS[:5].repeat(2, axis=0)},
+        "huge": {"points": POINTS * 1e9},
+        "tiny": {"points": POINTS * 1e-6},
+        "negative": {"points": POINTS - 5},
+        "rounded": {"points": POINTS * 100 - 50, "rounding": "nearest"},
+        "rounded and huge": {"points": POINTS * 1e9, "rounding": "nearest"},
+        "rounded and far off": {"points": POINTS * 100 + 1e12, "rounding": "nearest"},
+        "truncated": {"points": POINTS * 100, "rounding": "truncate1"},
+        "on the globe": {"points": POINTS * 40, "rounding": "geo"},
+        "matrix": {"points": np.rint(Distances(POINTS).matrix() * 1e3), "rounding": "explicit"},
+    }
+    if kind in ("cvrp", "vrptw"):
+        changes |= {
+            "zero demands": {"demands": 0 * DEMANDS},
+            "just over half": {"demands": 6 * np.sign(DEMANDS)},
+            "huge demands": {"demands": DEMANDS * 10**9, "capacity": 10**10},
+            "huge capacity": {"capacity": 10**12},
+            "small fleet": {"capacity": 14, "vehicles": 3},
+        }
+    if kind != "tsp":
+        one_way = np.rint(Distances(POINTS).matrix() * DETOURS * 1e3)
+        changes["asymmetric"] = {"points": one_way, "rounding": "explicit"}
+    instances = {f"{kind} {name}": build(kind, **change) for name, change in changes.items()}
+    return {
+        name: (instance, instance.cost(enumerate_optimum(instance, Context())))
+        for name, instance in instances.items()
+    }
+
+
+def test_every_solver_is_covered():
+    assert {make_solver(spec).name for spec in SPECS} == set(SOLVERS)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_awkward_instances_get_a_right_answer_or_a_refusal(spec, installed, solve_all):
+    solver = installed(spec)
+    known = {name: case for kind in solver.problems for name, case in cases(kind).items()}
+    records = solve_all(spec, {name: instance for name, (instance, _) in known.items()})
+    slack = 1e-6 if spec in EXACT else 0.1 if spec in SEARCHES else 1
+    faults = {}
+    for name, (instance, optimum) in known.items():
+        record = records[name]
+        if solver.unsupported(instance):
+            assert record.message.startswith("declined: ")
+        elif record.cost is None or not optimum * (1 - 1e-9) <= record.cost <= optimum * (
+            1 + slack
+        ):
+            faults[name] = record.message or f"{record.cost} against {optimum}"
+        elif record.details.get("optimal") and "bound" in record.details:
+            assert record.details["bound"] == pytest.approx(optimum, rel=1e-6), name
+    assert not faults
+
+    for kind in solver.problems:
+        costs = [records[f"{kind} {name}"].cost for name in ("plain", "huge", "tiny", "negative")]
+        if costs[0] is not None:
+            assert costs == pytest.approx([costs[0] * f for f in (1, 1e9, 1e-6, 1)], rel=1e-6)
+
+
+@pytest.mark.parametrize("spec", ["exact", "gurobi", *SEARCHES[:5]])
+def test_an_infeasible_instance_is_a_counted_failure(spec, solve_all):
+    # Six vehicles hold the total, but no two customers fit in one.
+    demands = {"equal": 6 * np.sign(DEMANDS), "unequal": np.array([0, 7, *[6] * 8])}
+    instances = {name: build("cvrp", demands=each, vehicles=6) for name, each in demands.items()}
+    for record in solve_all(spec, instances).values():
+        assert (record.status, record.cost) == ("error", None)
+        assert "no feasible solution" in record.message

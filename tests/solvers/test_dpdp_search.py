@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routebench.problems import CVRP, TSP, Distances
-from routebench.solvers.dpdp.rules import cvrp_rules, make_rules, split_routes
+from routebench.problems.walks import split_routes
+from routebench.solvers.dpdp.rules import cvrp_rules, make_rules
 from routebench.solvers.dpdp.search import beam_search
 
 UNLIMITED = 10**9

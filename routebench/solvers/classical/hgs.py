@@ -1,13 +1,15 @@
 """Hybrid genetic search (Vidal 2022), through the hygese binding of HGS-CVRP."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
-from routebench.problems import CVRP, Routes
-from routebench.solvers.interface import Context, NoSolution, Solver
+from routebench.problems import CVRP, Solution
+from routebench.solvers.classical.enumeration import enumerate_optimum
+from routebench.solvers.classical.integers import fleet_size, smallest_loads
+from routebench.solvers.interface import Context, Need, NoSolution, Solver
 
 # HGS refuses a longest distance or a largest demand outside [0.1, 1e5].
 _SIDE = 1000.0
@@ -38,6 +40,7 @@ class HGS(Solver):
     problems = ("cvrp",)
     packages = ("hygese",)
     max_nodes = 5001
+    needs = (Need.SYMMETRY,)
 
     def budget(self, time_limit: float | None) -> str | None:
         return None if time_limit else f"{self._iterations(None)} idle iterations"
@@ -45,15 +48,11 @@ class HGS(Solver):
     def setup(self, threads: int) -> None:
         import hygese  # noqa: F401
 
-    def solve(self, instance: CVRP, context: Context) -> Routes:
+    def solve(self, instance: CVRP, context: Context) -> Solution:
         import hygese
 
-        customers = instance.nodes - 1
-        points = instance.distances.unit_points() * _SIDE
-        if customers < 2 or not points.any():
-            # HGS hangs on one customer and fails on equal points; any routes are optimal there.
-            return [[customer] for customer in range(1, instance.nodes)]
-        demands, capacity = _loads(instance)
+        if instance.nodes < 3:  # HGS hangs on one customer
+            return enumerate_optimum(instance, context)
         parameters = hygese.AlgorithmParameters(
             mu=self.population,
             lambda_=self.generation,
@@ -61,15 +60,7 @@ class HGS(Solver):
             timeLimit=context.time_limit or 0.0,
             seed=context.seed,
         )
-        data = {
-            "x_coordinates": points[:, 0],
-            "y_coordinates": points[:, 1],
-            "demands": demands,
-            "vehicle_capacity": capacity,
-            # HGS's default fleet can be too small. This one cannot: two routes that are both at
-            # most half full merge at no loss.
-            "num_vehicles": min(customers, int(2 * demands.sum() // capacity) + 1),
-        }
+        data = {**_geometry(instance), **_loads(instance)}
         routes = hygese.Solver(parameters, verbose=False).solve_cvrp(data, rounding=False).routes
         if not routes:
             raise NoSolution("HGS found no feasible solution")
@@ -79,10 +70,25 @@ class HGS(Solver):
         return self.iterations or (_RESTART_ITERATIONS if time_limit else _DEFAULT_ITERATIONS)
 
 
-def _loads(instance: CVRP) -> tuple[np.ndarray, float]:
-    """Demands and a capacity within HGS's range that allow the same routes."""
-    if not instance.demands.any():
-        return np.append(0, np.ones(instance.nodes - 1)), instance.nodes
+def _geometry(instance: CVRP) -> dict[str, Any]:
+    distances, data = instance.distances, {}
+    if distances.has_points:  # beside a matrix they still guide its SWAP* move
+        points = distances.unit_points() * _SIDE
+        data = {"x_coordinates": points[:, 0], "y_coordinates": points[:, 1]}
+        if distances.rounding == "exact" and points.any():
+            return data
+    matrix = distances.matrix()
+    if not matrix.any():  # every solution costs nothing, so any distances will do
+        matrix = 1 - np.eye(instance.nodes)
+    return {**data, "distance_matrix": matrix * (_SIDE / matrix.max())}
+
+
+def _loads(instance: CVRP) -> dict[str, Any]:
+    instance = smallest_loads(instance)
     # Halving is exact in floating point, so a full vehicle stays exactly full.
     divisor = 2.0 ** max(0, np.ceil(np.log2(instance.demands.max() / _MAX_DEMAND)))
-    return instance.demands / divisor, instance.capacity / divisor
+    return {
+        "demands": instance.demands / divisor,
+        "vehicle_capacity": instance.capacity / divisor,
+        "num_vehicles": fleet_size(instance),
+    }

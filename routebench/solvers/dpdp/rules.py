@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from routebench.problems import CVRP, Routes
+from routebench.problems import CVRP
 from routebench.solvers.dpdp.search import CLOSED, LANES, SCORE_RANGE, Rules
 
 _REFILL_DISCOUNT = 0.1  # discourages routes that end early
@@ -74,13 +74,3 @@ def cvrp_rules(instance: CVRP, heat: np.ndarray, threshold: float) -> Rules:
         ceiling=np.full(nodes, instance.capacity),
         refills=True,
     )
-
-
-def split_routes(walk: list[int]) -> Routes:
-    routes: Routes = [[]]
-    for node in walk:
-        if node:
-            routes[-1].append(node)
-        else:
-            routes.append([])
-    return routes

@@ -12,8 +12,9 @@ import psutil
 from msgspec import Meta
 
 from routebench.problems import CVRP, Distances, Routes
+from routebench.problems.walks import split_routes
 from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS, read_card
-from routebench.solvers.interface import Context, Solver
+from routebench.solvers.interface import Context, Need, Solver
 
 if TYPE_CHECKING:
     from routebench.solvers.dpdp.network import HeatmapNetwork
@@ -34,6 +35,7 @@ class DPDP(Solver):
     problems = ("cvrp",)
     packages = ("torch", "numba")
     max_nodes = 2001
+    needs = (Need.POINTS, Need.UNLIMITED_FLEET)
 
     @property
     def weights_path(self) -> Path:
@@ -69,7 +71,7 @@ class DPDP(Solver):
         self.solve(CVRP(Distances(points), np.arange(8), capacity=10), Context())
 
     def solve(self, instance: CVRP, context: Context) -> Routes:
-        from routebench.solvers.dpdp.rules import cvrp_rules, split_routes
+        from routebench.solvers.dpdp.rules import cvrp_rules
         from routebench.solvers.dpdp.search import beam_search
 
         if instance.nodes == 1:

@@ -1,0 +1,1 @@
+"""Solvers that prove optimality, and the formulation that they share."""

@@ -1,0 +1,117 @@
+"""The edge formulation of symmetric TSP and CVRP, shared by `exact` and `gurobi`.
+
+A variable counts the uses of an edge. Degrees are fixed, and cuts are added when violated.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routebench.problems import CVRP, Instance, Solution
+from routebench.problems.walks import solution_from_walk, walk_of
+from routebench.solvers.classical.constructions import savings_routes
+from routebench.solvers.classical.exact import separation
+from routebench.solvers.classical.exact.tour_search import short_tour
+
+
+class Cut(NamedTuple):
+    """The edges within each of the node sets, summed over the sets, are at most `limit`."""
+
+    sets: np.ndarray  # bool (sets, nodes)
+    limit: int
+
+    def coefficients(self, edges: np.ndarray) -> np.ndarray:
+        return (self.sets[:, edges[0]] & self.sets[:, edges[1]]).sum(axis=0)
+
+
+class Formulation:
+    """Edges are given as an int array (2, edges) with the lower node number first."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance, self.nodes = instance, instance.nodes
+        self.fleet = instance if isinstance(instance, CVRP) else None
+        lengths = instance.distances.matrix()
+        # LP tolerances are absolute, so the typical short edge is brought to about 100.
+        short = np.partition(lengths, min(3, self.nodes - 1), axis=1)[:, :4].max(axis=1).mean()
+        self.scale = 100 / (short or lengths.max() or 1)
+        self.costs = lengths * self.scale
+        decimals = instance.distances.decimals
+        # A bound within this of a solution's cost proves it optimal.
+        self.tolerance = max(1e-6, 0.0 if decimals is None else 0.99 * self.scale / 10**decimals)
+        self.min_degrees, self.max_degrees = np.full((2, self.nodes), 2.0)
+        if self.fleet:
+            self.min_degrees[0] = 2 * self._vehicles_for(np.ones(self.nodes, bool))
+            self.max_degrees[0] = 2 * (self.fleet.vehicles or self.nodes)
+
+    def all_edges(self) -> np.ndarray:
+        return np.array(np.triu_indices(self.nodes, 1))
+
+    def max_uses(self, edges: np.ndarray) -> np.ndarray:
+        """A route with one customer takes its depot edge twice."""
+        return np.where((edges[0] == 0) & (self.fleet is not None), 2.0, 1.0)
+
+    def first_solution(self, seed: int) -> Solution | None:
+        if self.fleet is None:
+            return solution_from_walk(self.instance, short_tour(self.costs, seed).tolist())
+        routes = savings_routes(self.fleet)
+        return routes if len(routes) <= (self.fleet.vehicles or self.nodes) else None
+
+    def uses(self, solution: Solution) -> np.ndarray:
+        """How often the solution takes each edge, as a symmetric matrix."""
+        walk = np.array(walk_of(solution))
+        uses = np.zeros_like(self.costs)
+        np.add.at(uses, (walk, np.roll(walk, 1)), 1)
+        return uses + uses.T
+
+    def cost(self, solution: Solution) -> float:
+        return float((self.uses(solution) * self.costs).sum() / 2)
+
+    def as_matrix(self, edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+        x = np.zeros_like(self.costs)
+        x[edges[0], edges[1]] = x[edges[1], edges[0]] = values
+        return x
+
+    def required_cuts(self, x: np.ndarray) -> list[Cut]:
+        """Violated constraints. A whole `x` that has none is a solution."""
+        if self.fleet:
+            sets = separation.overloaded_sets(x, self.fleet.demands, self.fleet.capacity)
+            return [Cut(s[None], int(s.sum()) - self._vehicles_for(s)) for s in _distinct(sets)]
+        sets = _distinct(self._smaller_sides(separation.subtours(x)))
+        return [Cut(nodes[None], int(nodes.sum()) - 1) for nodes in sets]
+
+    def strengthening_cuts(self, x: np.ndarray) -> list[Cut]:
+        """Violated blossoms: a handle, and an odd number of edges out of it as teeth."""
+        if self.fleet:
+            return []
+        cuts = []
+        for handle in _distinct(self._smaller_sides(separation.blossom_handles(x))):
+            inner, outer = np.nonzero((x > 1e-7) & handle[:, None] & ~handle)
+            values = x[inner, outer]
+            is_tooth = values > 0.5
+            is_tooth[np.abs(1 - 2 * values).argmin()] ^= is_tooth.sum() % 2 == 0
+            sets = np.zeros((1 + is_tooth.sum(), self.nodes), bool)
+            teeth = np.arange(1, len(sets))
+            sets[0], sets[teeth, inner[is_tooth]], sets[teeth, outer[is_tooth]] = handle, True, True
+            cuts.append(Cut(sets, int(handle.sum()) + len(teeth) // 2))
+        return cuts
+
+    def solution(self, x: np.ndarray) -> Solution:
+        """Follows the edges of a whole `x` that violates nothing."""
+        left, walk = np.rint(x), [0]
+        while left[walk[-1]].any():
+            walk.append(int(left[walk[-1]].argmax()))
+            left[walk[-2], walk[-1]] -= 1
+            left[walk[-1], walk[-2]] -= 1
+        return solution_from_walk(self.instance, walk[:-1])
+
+    def _smaller_sides(self, sets: np.ndarray) -> np.ndarray:
+        """A set and its complement give the same cut, and the smaller has fewer edges."""
+        return sets ^ (2 * sets.sum(axis=1, keepdims=True) > self.nodes)
+
+    def _vehicles_for(self, customers: np.ndarray) -> int:
+        assert self.fleet
+        return max(1, -(-int(self.fleet.demands[customers].sum()) // self.fleet.capacity))
+
+
+def _distinct(sets: np.ndarray) -> list[np.ndarray]:
+    return list({nodes.tobytes(): nodes for nodes in sets}.values())

@@ -1,0 +1,114 @@
+"""A near-optimal tour in milliseconds: the upper bound that lets most edges be ruled out."""
+
+import numpy as np
+from numba import njit
+
+_NEIGHBOURS = 10
+_KICKS_A_NODE = 60
+_LONGEST_KICK = 40
+_GAIN = 1e-9
+
+
+def short_tour(costs: np.ndarray, seed: int) -> np.ndarray:
+    """Iterated local search with 2-opt and 3-opt moves, on a symmetric matrix."""
+    nodes = len(costs)
+    if nodes < 8:
+        return np.arange(nodes)
+    near = (costs + np.diag(np.full(nodes, np.inf))).argsort(axis=1, kind="stable")
+    near = np.ascontiguousarray(near[:, : min(_NEIGHBOURS, nodes - 1)])
+    random = np.random.default_rng(seed)
+    longest = min(_LONGEST_KICK, (nodes - 2) // 2)
+    kicks = random.integers(
+        [0, 1, 1], [nodes, longest + 1, longest + 1], (_KICKS_A_NODE * nodes, 3)
+    )
+    return _search(costs, near, kicks)
+
+
+@njit(cache=True, inline="always")
+def _step(tour: np.ndarray, place: np.ndarray, node: int, direction: int) -> int:
+    k = place[node] + direction
+    return tour[0 if k == len(tour) else k]
+
+
+@njit(cache=True)
+def _exchange(tour: np.ndarray, place: np.ndarray, a: int, b: int, c: int, d: int) -> None:
+    """Replaces the edges (a, b) and (c, d), which run the same way, by (a, c) and (b, d)."""
+    nodes = len(tour)
+    i, j = (place[b], place[c]) if _step(tour, place, a, 1) == b else (place[a], place[d])
+    span = (j - i) % nodes + 1
+    if 2 * span > nodes:  # reversing the rest gives the same cycle
+        i, j, span = (j + 1) % nodes, (i - 1) % nodes, nodes - span
+    for _ in range(span // 2):
+        tour[i], tour[j] = tour[j], tour[i]
+        place[tour[i]], place[tour[j]] = i, j
+        i, j = (0 if i == nodes - 1 else i + 1), (nodes - 1 if j == 0 else j - 1)
+
+
+@njit(cache=True)
+def _improve(
+    costs: np.ndarray, near: np.ndarray, tour: np.ndarray, place: np.ndarray, a: int
+) -> tuple[float, tuple[int, int, int, int, int, int]]:
+    """Makes the first 2-opt or 3-opt move that shortens an edge of `a`; gives its gain and ends."""
+    for direction in (1, -1):
+        b = _step(tour, place, a, direction)
+        for c in near[a]:
+            opened = costs[a, b] - costs[a, c]
+            if opened <= 0:
+                break
+            d = _step(tour, place, c, direction)
+            if c == b or d == a:
+                continue
+            gain = opened + costs[c, d] - costs[b, d]
+            if gain > _GAIN:
+                _exchange(tour, place, a, b, c, d)
+                return gain, (a, b, c, d, a, a)
+            # Go on from the 2-opt move without making it: its edge (b, d) gives way to (d, e).
+            reach = (place[c] - place[b]) * direction % len(tour)
+            for e in near[d]:
+                still_open = opened + costs[c, d] - costs[d, e]
+                if still_open <= 0:
+                    break
+                if (e == a) | (e == b) | (e == c):
+                    continue
+                is_reversed = (place[e] - place[b]) * direction % len(tour) <= reach
+                f = _step(tour, place, e, direction if is_reversed else -direction)
+                gain = still_open + costs[e, f] - costs[f, b]
+                if f != d and gain > _GAIN:
+                    _exchange(tour, place, a, b, c, d)
+                    _exchange(tour, place, d, b, e, f)
+                    return gain, (a, b, c, d, e, f)
+    return 0.0, (a, a, a, a, a, a)
+
+
+@njit(cache=True)
+def _search(costs: np.ndarray, near: np.ndarray, kicks: np.ndarray) -> np.ndarray:
+    nodes = len(costs)
+    tour, place = np.arange(nodes), np.arange(nodes)
+    best = tour.copy()
+    pending, is_pending, count = np.arange(nodes), np.ones(nodes, np.bool_), nodes
+    excess = 0.0  # the tour's length less the best one's
+    for start, first, second in kicks:
+        while count:
+            gain, ends = _improve(costs, near, tour, place, pending[count - 1])
+            excess -= gain
+            if not gain:
+                count -= 1
+                is_pending[pending[count]] = False
+            for node in ends:
+                if gain and not is_pending[node]:
+                    pending[count], is_pending[node], count = node, True, count + 1
+        for k in range(nodes):
+            best[k] = tour[k] = tour[k] if excess <= 0 else best[k]
+            place[tour[k]] = k
+        # A double bridge: the stretches b..c and d..e change places between a and f.
+        a, b = tour[start], tour[(start + 1) % nodes]
+        c, d = tour[(start + first) % nodes], tour[(start + first + 1) % nodes]
+        e, f = tour[(start + first + second) % nodes], tour[(start + first + second + 1) % nodes]
+        excess = costs[a, d] + costs[e, b] + costs[c, f] - costs[a, b] - costs[c, d] - costs[e, f]
+        _exchange(tour, place, a, b, e, f)
+        _exchange(tour, place, a, e, d, c)
+        _exchange(tour, place, e, c, b, f)
+        for node in (a, b, c, d, e, f):
+            if not is_pending[node]:
+                pending[count], is_pending[node], count = node, True, count + 1
+    return best
