@@ -1,8 +1,10 @@
 """TSPLIB, VRPLIB, Solomon, TSPTW matrix and solution files."""
 
 import gzip
+import re
 import tracemalloc
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -145,6 +147,32 @@ def test_every_matrix_form_is_a_stream_in_its_own_order(form, numbers):
 def test_a_bad_file_is_refused_by_its_cause(text, cause):
     with pytest.raises(InputError, match=f"^instance.txt: .*{cause}"):
         load(text)
+
+
+@pytest.mark.filterwarnings("ignore::routebench.errors.InputWarning")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.vrp", VRP),
+        ("a.txt", SOLOMON),
+        ("a.txt", TSPTW),
+        ("a.tsp", explicit("UPPER_ROW", "1 2 3 4 5 6")),
+        ("a.csv", "x,y,demand,capacity,opens,closes\n0,0,0,5,0,99\n1.5,2,3,5,0,9\n"),
+    ],
+    ids=["vrplib", "solomon", "tsptw", "matrix", "csv"],
+)
+def test_a_mangled_file_gives_an_instance_or_a_named_error(name, text):
+    random, outcomes = Random(0), set()
+    junk = ["", "0", "-1", "nan", "inf", "1e400", "1e15", "0.5", "x", "\n", ":", ",", '"', "EOF"]
+    for _ in range(400):
+        pieces = re.split(r"([\s,]+)", text)
+        for _ in range(random.randint(1, 3)):
+            pieces[random.randrange(len(pieces))] = random.choice(junk)
+        try:
+            outcomes.add(load("".join(pieces), name).instance.nodes > 0)
+        except InputError as error:
+            outcomes.add(str(error).partition(": ")[0])
+    assert outcomes == {True, name}
 
 
 def test_options_change_rounding_capacity_and_fleet():

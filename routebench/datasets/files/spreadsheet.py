@@ -44,6 +44,8 @@ def read_spreadsheet(text: str, decimal: str | None) -> Fields:
         raise InputError(f"it is not a valid CSV ({error}).") from None
     if not 1 <= len(rows) <= MAX_NODES:
         raise InputError(f"it must have from 1 to {MAX_NODES:,} rows of nodes, not {len(rows):,}.")
+    if any(re.fullmatch(r"(grand )?(totals?|sum):?", cell.lower()) for cell in rows[-1].cells):
+        raise InputError(f"line {rows[-1].line}: this looks like a total. Remove or rename it.")
     cells = {name: [row.cells[k] for row in rows] for name, k in columns.items()}
     mark = _MARKS[decimal] if decimal else _decimal_mark(cells, rows, delimiter)
     data = {name: _parse_column(name, texts, rows, mark) for name, texts in cells.items()}
@@ -73,7 +75,7 @@ def _find_table(text: str) -> tuple[str, dict[str, int], list[_Row]]:
     def read(delimiter: str, limit: int | None = None) -> list[_Row]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-        return list(islice((r for r in rows if any(r.cells) and r.cells[0][:1] != "#"), limit))
+        return list(islice(filter(_has_content, rows), limit))
 
     for delimiter in _DELIMITERS:
         for position, header in enumerate(read(delimiter, _HEADER_SEARCH_ROWS)):
@@ -90,6 +92,12 @@ def _find_table(text: str) -> tuple[str, dict[str, int], list[_Row]]:
         "it has no header row that names the columns x and y (or lat and lon), separated by "
         "commas, semicolons or tabs."
     )
+
+
+def _has_content(row: _Row) -> bool:
+    """Not blank, and no comment. A row of numbers whose label starts with # is a node."""
+    is_comment = row.cells and row.cells[0].startswith("#")
+    return any(re.match(r"[+-]?\d", cell) for cell in row.cells) if is_comment else any(row.cells)
 
 
 def _column_name(heading: str) -> str | None:
