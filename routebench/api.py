@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -110,12 +110,15 @@ def run_specs(
     from routebench.datasets.problem_set import parse_limit
     from routebench.runner.messages import Settings
     from routebench.runner.run import run_solvers
+    from routebench.runner.store import workspace_of
     from routebench.solvers import make_solver
 
     if not solvers or not problems:
         raise InputError("Name at least one solver and one problem.")
     made = [make_solver(spec) if isinstance(spec, str) else spec for spec in solvers]
-    loaded = [load_problem(spec, offset, parse_limit(limit)) for spec in problems]
+    loaded = [
+        load_problem(spec, offset, parse_limit(limit), workspace_of(folder)) for spec in problems
+    ]
     # Plain Python numbers: 1, 1.0 and numpy's 1 must identify the same solves.
     settings = Settings(int(seed), None if time_limit is None else float(time_limit), int(threads))
     return run_solvers(made, loaded, settings, folder, command, workers, retry_failed, progress)
@@ -128,7 +131,9 @@ def _read(problem: StrPath | Sequence[StrPath], results: StrPath) -> Results:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _frame(records: list[dict[str, Any]]) -> DataFrame:

@@ -68,11 +68,17 @@ def option_help(kind: Any) -> list[tuple[str, Any, str]]:
 def format_spec(name: str, options: Any) -> str:
     """The name with the options that differ from their defaults."""
     changed = [
-        f"{field.name}={str(value).lower() if isinstance(value, bool) else value}"
+        f"{field.name}={_as_typed(value)}"
         for field in _option_fields(options)
         if (value := getattr(options, field.name)) != field.default
     ]
     return f"{name}:{','.join(changed)}" if changed else name
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, bool | float):
+        return str(value).lower().removesuffix(".0")
+    return str(value)
 
 
 def _option_fields(kind: Any) -> list[dataclasses.Field]:

@@ -72,7 +72,7 @@ def generate(
 
     loaded = load_problem(problem, offset, parse_limit(limit))
     as_npz = format is SetFormat.npz or (not format and bool(output and output.suffix == ".npz"))
-    output = output or Path("datasets", file_name(loaded.name.replace(":", ",")))
+    output = output or Path("datasets", file_name(Path(loaded.name).name.replace(":", ",")))
     if as_npz and output.suffix != ".npz":
         output = output.with_name(f"{output.name}.npz")
     write_set(loaded, output, as_npz)

@@ -82,8 +82,10 @@ def export(
     from routebench.report import formats
     from routebench.report.solves import read_selection, solve_rows
 
-    ending = output.suffix[1:].lower() if output else ""
-    format = format or ExportFormat.__members__.get(ending, ExportFormat.jsonl)
+    ending = output.suffix[1:].lower() if output else "jsonl"
+    format = format or ExportFormat.__members__.get(ending)
+    if format is None:
+        raise InputError(f"The ending of {output} names no format. Choose one with --format.")
     rows = solve_rows(read_selection(results, problem or ()))
     if output:
         require_new(output)

@@ -23,7 +23,7 @@ _CONTAINERS = {".npz": open_npz, ".pkl": open_pickle, ".pickle": open_pickle}
 _SPREADSHEETS = (".csv", ".tsv")
 _SUFFIXES = {".tsp", ".atsp", ".vrp", ".vrptw", ".tsptw", ".tw", ".txt", ".dat"}
 _SUFFIXES |= {*_CONTAINERS, *_SPREADSHEETS}
-_NOT_INSTANCES = re.compile(r"^(\.|readme|licen[sc]e)|\.tour$", re.I)
+_NOT_INSTANCES = re.compile(r"^\.|^(readme|licen[sc]e)(\.txt|\.md)?$|\.tour$", re.I)
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ class _Source:
 class FileSet:
     path: Path
     options: FileOptions
+    workspace: Path
 
     @property
     def name(self) -> str:
         """One name for a file however its path is typed, and never that of a generated set."""
-        path = self.path.resolve()
-        text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        path, base = self.path.resolve(), self.workspace.resolve()
+        text = str(path.relative_to(base) if path.is_relative_to(base) else path)
         return format_spec(f"./{text}" if family_and_size(text) else text, self.options)
 
     def load(self, offset: int, limit: int | None) -> ProblemSet:
@@ -51,6 +52,8 @@ class FileSet:
         stems = Counter(map(_stem, paths))
         sources = [self._open(p, _stem(p) if stems[_stem(p)] == 1 else p.name) for p in paths]
         total = sum(source.count for source in sources)
+        if not total:
+            raise InputError(f"{self.path} holds no instances.")
         chosen = select(self.name, total, offset, limit)
         cases, values, start = [], 0, 0
         for source in sources:
@@ -101,7 +104,7 @@ def _read_text_format(path: Path, options: FileOptions) -> Fields:
         return tsptw_matrix.read_tsptw_matrix(lines)
     raise lines[0].error(
         "this is not the start of a whole TSPLIB, VRPLIB, Solomon or TSPTW matrix file. "
-        "A table of coordinates must be named .csv."
+        "A table of coordinates must be a .csv, with commas, semicolons or tabs."
     )
 
 
@@ -117,7 +120,10 @@ def _instance_files(folder: Path) -> list[Path]:
     ]
     files = [path for path in entries if path.is_file() and _suffix(path) in _SUFFIXES]
     if not files:
-        raise InputError(f"{folder} holds no file that ends in {', '.join(sorted(_SUFFIXES))}.")
+        raise InputError(
+            f"{folder} holds no file that ends in {', '.join(sorted(_SUFFIXES))}. "
+            "Subfolders are not read."
+        )
     if others := sorted(path.name for path in set(entries) - set(files)):
         warn(f"In {folder}, {len(others)} folder(s) or unknown file(s) are not read: {others[:5]}.")
     return files

@@ -11,7 +11,7 @@ from routebench.errors import InputError, nearest_hint
 from routebench.options import build_options, split_options
 
 
-def parse_problem(spec: str) -> NamedSet | FileSet:
+def parse_problem(spec: str, workspace: Path = Path()) -> NamedSet | FileSet:
     """A set's name wins over a folder of the same name, which `./vrp100` reaches."""
     if family_and_size(spec.partition(":")[0].strip()):
         return parse_named_set(spec)
@@ -20,13 +20,20 @@ def parse_problem(spec: str) -> NamedSet | FileSet:
         text, tail = match.groups()
     path = Path(text).expanduser()
     if text and path.exists():
-        return FileSet(path, build_options(FileOptions, "file", split_options(tail, spec)))
+        return FileSet(
+            path, build_options(FileOptions, "file", split_options(tail, spec)), workspace
+        )
     if re.search(r"[/.]", text):
         neighbours = [entry.name for entry in path.parent.glob("*")]
         raise InputError(f"There is no file or folder {text}.{nearest_hint(path.name, neighbours)}")
     return parse_named_set(spec)
 
 
-def load_problem(spec: str, offset: int = 0, limit: int | None = None) -> ProblemSet:
-    """Loads `limit` instances from position `offset`; all that are left if `limit` is None."""
-    return parse_problem(spec).load(offset, limit)
+def load_problem(
+    spec: str, offset: int = 0, limit: int | None = None, workspace: Path = Path()
+) -> ProblemSet:
+    """Loads `limit` instances from position `offset`; all that are left if `limit` is None.
+
+    Files inside `workspace` are named relative to it.
+    """
+    return parse_problem(spec, workspace).load(offset, limit)

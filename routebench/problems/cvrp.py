@@ -16,6 +16,7 @@ class CVRP(Instance):
     demands: np.ndarray  # (nodes,), whole numbers, 0 at the depot
     capacity: int
     vehicles: int | None = field(default=None, kw_only=True)  # None is an unlimited fleet
+    load_unit: float = field(default=1.0, kw_only=True)  # one demand in the user's unit
 
     kind = "cvrp"
 
@@ -55,7 +56,8 @@ class CVRP(Instance):
             load = sum(demands[customer] for customer in route)
             if load > self.capacity:
                 raise Infeasible(
-                    f"route {number} carries {load}, above the capacity of {self.capacity}"
+                    f"route {number} carries {load * self.load_unit:.13g}, above the capacity of "
+                    f"{self.capacity * self.load_unit:.13g}"
                 )
         used = sum(map(bool, routes))
         if self.vehicles is not None and used > self.vehicles:

@@ -50,9 +50,10 @@ class Distances:
                 f"it must be a number from {lowest:g} to {MAX_MAGNITUDE:g}.",
                 node,
             )
-        if self.rounding == "haversine" and (np.abs(values[:, 0]) > 90).any():
-            node = int(np.abs(values[:, 0]).argmax())
-            raise BadNode(f"Node {{node}} has latitude {values[node, 0]}, beyond 90.", node)
+        if self.rounding == "haversine" and (off := np.abs(values) > [90, 360]).any():
+            node = int(off.any(axis=1).argmax())
+            place = f"latitude {values[node, 0]:g} and longitude {values[node, 1]:g}"
+            raise BadNode(f"Node {{node}} has {place}, which is not on the globe.", node)
         object.__setattr__(self, "values", values)
 
     def __len__(self) -> int:

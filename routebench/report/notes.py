@@ -28,7 +28,10 @@ def table_notes(
     if mixed_sets:
         notes.append("~ These rows cover different instances. --shared keeps those in common.")
     if outdated := rows[0].outdated:
-        notes.append(f"{outdated} solve(s) of files that have since changed are left out.")
+        notes.append(
+            f"{outdated} solve(s) of files that have since changed, or that repeat another, "
+            "are left out."
+        )
     conventions = _unique(convention for row in rows for convention in row.conventions)
     notes.append(f"Instances: {per_row(_instances)}; {', '.join(conventions)}.")
     if references := _unique(source for row in rows for source in row.references):

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from routebench.datasets import Reference
 from routebench.datasets.load import parse_problem
 from routebench.datasets.references import gap_percent, reference_for
 from routebench.errors import InputError, unknown_name
-from routebench.runner.records import SolveRecord
-from routebench.runner.store import Results, read_results
+from routebench.runner.records import RunRecord, SolveRecord
+from routebench.runner.store import Results, read_results, workspace_of
 
 UNKNOWN_HARDWARE = "unknown hardware"
 
@@ -21,13 +22,13 @@ def read_selection(folder: Path, problems: Sequence[str] = ()) -> Results:
     if not results.solves:
         raise InputError(f"There are no results in {folder}. Make some with `routebench run`.")
     stored = sorted({solve.problem for solve in results.solves})
-    wanted = {_stored_name(problem, stored) for problem in problems} or set(stored)
+    wanted = {_stored_name(problem, stored, folder) for problem in problems} or set(stored)
     return Results(results.runs, [solve for solve in results.solves if solve.problem in wanted])
 
 
-def _stored_name(problem: str, stored: list[str]) -> str:
+def _stored_name(problem: str, stored: list[str], folder: Path) -> str:
     try:
-        name = problem if problem in stored else parse_problem(problem).name
+        name = problem if problem in stored else parse_problem(problem, workspace_of(folder)).name
     except InputError:
         name = problem
     if name not in stored:
@@ -40,6 +41,12 @@ def instance_order(name: str) -> tuple[int, str]:
     return (len(name) if name.isdecimal() else 0), name
 
 
+def references_of(solves: list[SolveRecord]) -> dict[str, Reference | None]:
+    """One reference for each digest, whichever solution file lay beside it in earlier runs."""
+    newest = {s.digest: s.reference for s in sorted(solves, key=lambda solve: solve.listed)}
+    return {digest: reference_for(digest, supplied) for digest, supplied in newest.items()}
+
+
 def solve_rows(results: Results) -> list[dict[str, Any]]:
     """One dictionary for each solve, sorted by problem, solver, seed and instance."""
 
@@ -47,12 +54,12 @@ def solve_rows(results: Results) -> list[dict[str, Any]]:
         row = (solve.problem, solve.solver, solve.time_limit or 0, solve.configuration)
         return *row, solve.seed, instance_order(solve.instance)
 
-    return [_row(solve, results) for solve in sorted(results.solves, key=order)]
+    references = references_of(results.solves)
+    solves = sorted(results.solves, key=order)
+    return [_row(solve, references[solve.digest], results.runs.get(solve.run)) for solve in solves]
 
 
-def _row(solve: SolveRecord, results: Results) -> dict[str, Any]:
-    reference = reference_for(solve.digest, solve.reference)
-    run = results.runs.get(solve.run)
+def _row(solve: SolveRecord, reference: Reference | None, run: RunRecord | None) -> dict[str, Any]:
     return {
         "problem": solve.problem,
         "instance": solve.instance,

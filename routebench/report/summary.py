@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean
 from typing import Any, TypeVar
 
-from routebench.datasets.references import gap_percent, reference_for
+from routebench.datasets import Reference
+from routebench.datasets.references import gap_percent
 from routebench.errors import InputError
-from routebench.report.solves import UNKNOWN_HARDWARE, instance_order
+from routebench.report.solves import UNKNOWN_HARDWARE, instance_order, references_of
 from routebench.runner.records import RunRecord, SolveRecord, digest_of
 from routebench.runner.store import Results, current_digests
 
@@ -42,7 +44,7 @@ class Row:
     retries: int
     proved: int | None  # how many solutions are proved optimal, for a solver that can tell
     enumerated: int
-    outdated: int  # the problem's solves that are left out because their files have changed
+    outdated: int  # the problem's solves that `_current` left out
     conventions: list[str]  # kinds of problem, with their rounding
     instances: list[str]
     set_hash: str
@@ -68,19 +70,32 @@ class Row:
 
 def summarise(results: Results, shared_only: bool = False) -> dict[str, list[Row]]:
     """The rows of each problem: complete ones first, then by cost."""
-    tables = {}
+    tables, references = {}, references_of(results.solves)
     for problem, solves in sorted(_grouped(results.solves, lambda solve: solve.problem).items()):
-        current = current_digests(solves)
-        fresh = [solve for solve in solves if solve.digest == current[problem, solve.instance]]
+        fresh = _current(solves)
         groups = list(_grouped(fresh, lambda solve: solve.configuration).values())
         if shared_only:
             shared = set.intersection(*({solve.digest for solve in group} for group in groups))
             if not shared:
                 raise InputError(f"The rows of {problem} have no instance in common.")
             groups = [[solve for solve in group if solve.digest in shared] for group in groups]
-        rows = (_summarise_row(group, results.runs, len(solves) - len(fresh)) for group in groups)
+        rows = (
+            _summarise_row(group, results.runs, references, len(solves) - len(fresh))
+            for group in groups
+        )
         tables[problem] = sorted(rows, key=_rank)
     return tables
+
+
+def _current(solves: list[SolveRecord]) -> list[SolveRecord]:
+    """Leaves out the earlier contents of edited files, and the earlier names of renamed ones."""
+    current = current_digests(solves)
+    unchanged = (
+        solve for solve in solves if solve.digest == current[solve.problem, solve.instance]
+    )
+    return list(
+        {solve.key: solve for solve in sorted(unchanged, key=attrgetter("listed"))}.values()
+    )
 
 
 def _rank(row: Row) -> tuple[Any, ...]:
@@ -88,13 +103,19 @@ def _rank(row: Row) -> tuple[Any, ...]:
     return bool(row.failures), row.gap is None, row.gap or 0, row.cost or 0, row.sample.solver
 
 
-def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord], outdated: int) -> Row:
-    by_instance = _grouped(solves, lambda solve: (solve.instance, solve.digest))
+def _summarise_row(
+    solves: list[SolveRecord],
+    runs: dict[str, RunRecord],
+    references: dict[str, Reference | None],
+    outdated: int,
+) -> Row:
+    solves = sorted(solves, key=lambda solve: (instance_order(solve.instance), solve.seed))
+    by_instance = _grouped(solves, lambda solve: solve.digest)
     costs, gaps, sources = [], [], set()
-    for (_, digest), seeds in by_instance.items():
+    for digest, seeds in by_instance.items():
         # Seeds are averaged first, so that an instance run more often weighs no more.
         cost = _mean(solve.cost for solve in seeds)
-        reference = reference_for(digest, seeds[-1].reference)
+        reference = references[digest]
         costs.append(cost)
         if reference and (gap := gap_percent(cost, reference)) is not None:
             gaps.append(gap)
@@ -121,8 +142,8 @@ def _summarise_row(solves: list[SolveRecord], runs: dict[str, RunRecord], outdat
         enumerated=sum(solve.details.get("enumerated", False) for solve in solves),
         outdated=outdated,
         conventions=sorted({f"{s.kind.upper()} with {s.rounding} distances" for s in solves}),
-        instances=sorted((name for name, _ in by_instance), key=instance_order),
-        set_hash=digest_of(sorted(digest for _, digest in by_instance))[:8],
+        instances=[seeds[0].instance for seeds in by_instance.values()],
+        set_hash=digest_of(sorted(by_instance))[:8],
         seeds=sorted({solve.seed for solve in solves}),
         workers=sorted({solve.workers for solve in solves}),
         batch_size=max(solve.batch_size for solve in solves),

@@ -121,6 +121,7 @@ def _record(row: Row, comparable: bool) -> dict[str, Any]:
         "retries": row.retries,
         "proved_optimal": row.proved,
         "instances": len(row.instances),
+        "conventions": "; ".join(row.conventions),
         "set_hash": row.set_hash,
         "same_instances": comparable,
         "seeds": row.seeds,
@@ -131,6 +132,7 @@ def _record(row: Row, comparable: bool) -> dict[str, Any]:
         "backend": sample.backend,
         "hardware": "; ".join(row.times),
         "reference": "; ".join(row.references) or None,
+        "commands": sorted({run.command for run in row.runs}),
         "source": None,
     }
 

@@ -26,6 +26,11 @@ class Results:
     solves: list[SolveRecord]
 
 
+def workspace_of(folder: Path) -> Path:
+    """What a store's file names are relative to, so that one name is always one file."""
+    return folder.resolve().parent
+
+
 def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:12]}"
 

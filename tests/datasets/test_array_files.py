@@ -87,6 +87,8 @@ def test_an_npz_with_the_depot_apart_is_read():
         ({"points": np.zeros((3, 2)), "prize": np.ones(3)}, "Unknown array 'prize'"),
         ({"points": np.zeros((2, 3, 3))}, r"instance 0: .*shape \(3, 3\)"),
         ({"points": np.zeros((2, 3, 2)), "capacity": np.ones(5)}, "capacity has shape"),
+        ({"points": np.zeros((3, 2)), "kind": "cvrp"}, "says it is a 'cvrp'"),
+        ({"points": np.zeros((3, 2)), "locs": np.zeros((3, 2))}, "mean the same"),
         ({"demands": np.ones(3)}, "either the array points"),
     ],
 )

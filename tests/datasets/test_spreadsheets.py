@@ -5,6 +5,7 @@ import pytest
 from routebench import InputError
 from routebench.datasets import load_problem
 from routebench.errors import InputWarning
+from routebench.problems import Infeasible
 
 CLEAN = "id,x,y,demand\ndepot,0,0,0\na,1200.5,0,2\nb,1200.5,40.25,3\n"
 
@@ -29,6 +30,7 @@ def load(text, options=":capacity=5"):
         CLEAN.replace("id,x,y,demand", "Name,X (km),Y_Coord,DEMAND"),
         "Deliveries, week 3\n\n" + CLEAN,
         "# made by hand, on Monday\n" + CLEAN.replace("a,1200", "#1,1200"),
+        CLEAN.replace("id,x", "#,x"),
         "sep=,\n" + CLEAN,
         "demand,y,x\n0,0,0\n2,0,1200.5\n3,40.25,1200.5",
     ],
@@ -41,6 +43,7 @@ def test_the_columns_decide_the_problem():
     assert load("0,0\n3,4\n", "").cost([0, 1]) == 10
     assert load("0,5;0\n3,5;4\n", "").cost([0, 1]) == 10
     assert load("lon,lat\n0,0\n90,0\n", "").cost([0, 1]) == pytest.approx(20_015.1, abs=0.1)
+    assert load("# lat,lon\n0,0\n1,1\n", "").distances.rounding == "haversine"
     assert load("x,y,ready time,due date\n0,0,,\n3,4,6,7\n", "").kind == "tsptw"
     assert load("x,y,demand,capacity,closes\n0,0,0,9,\n3,4,1,,7\n", "").kind == "vrptw"
 
@@ -48,6 +51,8 @@ def test_the_columns_decide_the_problem():
 def test_fractional_demands_are_exact():
     instance = load("x,y,demand\n0,0,0\n1,0,0.1\n2,0,0.2\n", ":capacity=0.3")
     assert instance.cost([[1, 2]]) == 4
+    with pytest.raises(Infeasible, match=r"carries 0\.3, above the capacity of 0\.25"):
+        load("x,y,demand\n0,0,0\n1,0,0.1\n2,0,0.2\n", ":capacity=0.25").cost([[1, 2]])
 
 
 def test_a_column_that_is_not_used_is_named():
@@ -80,6 +85,9 @@ def test_an_ambiguous_number_is_not_guessed():
             r"depot, node 0 \(line 2\), has demand",
         ),
         (CLEAN + "Total,2401,40.25,5", ":capacity=5", "line 5: this looks like a total"),
+        ("id,x,y,closes\nA,1,0,9\nDepot,0,0,99\n", "", "line 3: .* must be the first row"),
+        ("x,y,demand\n0,0\n1,1\n", ":capacity=5", "line 2: 2 cell"),
+        ("lat,lon\n0,0\n1,1300\n", "", "not on the globe"),
         ("x,y\n0,0\n", ":capacity=5", "but no demands"),
         ("1,0,0\n2,3,4\n", "", "no header row"),
         ("x,y,opens\n0,0,0\n1,1,08:30\n", "", "line 3: the opens '08:30' is not a number"),

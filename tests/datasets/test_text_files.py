@@ -130,6 +130,7 @@ def test_every_matrix_form_is_a_stream_in_its_own_order(form, numbers):
         (VRP.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "FIXED_EDGES_SECTION is not"),
         (VRP.replace("1\n-1", "1\n2\n-1"), "line 16: DEPOT_SECTION lists 1, 2; only one depot"),
         (VRP.replace("EUC_2D", "EUC_3D"), "line 4: EDGE_WEIGHT_TYPE 'EUC_3D' is not supported"),
+        (VRP.replace("EOF", "EDGE_WEIGHT_SECTION\n1 2"), "line 19: EDGE_WEIGHT_SECTION needs"),
         (VRP.replace("CVRP", "SOP"), "line 2: TYPE 'SOP' is not supported"),
         (VRP.replace("CAPACITY : 5\n", ""), "no capacity"),
         (VRP.replace("30", "0.3").replace("40.4", "0.5").replace("40", "0.4"), "rounding=exact"),
@@ -188,6 +189,8 @@ def test_options_change_rounding_capacity_and_fleet():
         "\ufeffroute 1 :\t0 1 2 0\r\n\r\nroute 2 :\t0 3 0\r\nroute 3 :\r\n",
         "TOUR_SECTION\n1\n2\n3\n5\n4\n-1\nEOF",  # as LKH writes it
         "0 1 2 0 3 0",
+        "[[1, 2], [3]]",
+        "1 2\n3\n",
     ],
 )
 def test_routes_are_read_in_each_notation(text):
@@ -211,6 +214,12 @@ def test_a_solution_for_another_rounding_is_no_reference_and_says_which():
     assert load(VRP, "box.vrp", ":rounding=exact").reference.cost == pytest.approx(200.72, abs=0.01)
 
 
+def test_a_tour_that_states_another_length_is_no_reference():
+    Path("box.opt.tour").write_text("COMMENT : Length = 99\nTOUR_SECTION\n1 2 3 4 -1")
+    with pytest.warns(InputWarning, match="states 99 but costs 14"):
+        assert load(explicit("UPPER_ROW", "1 2 3 4 5 6"), "box.tsp").reference is None
+
+
 @pytest.mark.parametrize("as_npz", [False, True])
 @pytest.mark.parametrize("spec", ["tsp20", "vrp20", "atsp9", "tsptw9", "vrptw9"])
 def test_a_written_set_reads_back_exactly_and_in_order(spec, as_npz):
@@ -232,7 +241,7 @@ def test_other_programs_read_a_written_file_on_a_scale_that_survives_rounding():
 
 def test_a_folder_names_what_it_passes_over_and_counts_what_the_limit_leaves():
     Path("mine").mkdir()
-    for name in ("a.vrp", "a.txt", "b.vrp", "notes.docx", "README.txt", ".hidden.vrp"):
+    for name in ("a.vrp", "a.txt", "licensed.vrp", "notes.docx", "README.txt", ".hidden.vrp"):
         Path("mine", name).write_text(VRP)
     with pytest.warns(InputWarning, match="1 folder.*notes.docx"):
         problem = load_problem("./mine/", 0, 2)

@@ -82,6 +82,34 @@ def test_the_table_follows_a_file_that_is_edited_and_restored(cli):
     assert routebench.table().gap.tolist() == [0]
 
 
+def test_all_rows_use_the_newest_solution_file_as_their_reference():
+    Path("mine.csv").write_text("x,y,demand,capacity\n0,0,0,5\n1,0,1,5\n2,0,1,5\n")
+    for solver, routes in ((Troublemaker(), "1\n2"), ("savings", "1 2")):
+        Path("mine.sol").write_text(routes)
+        routebench.run(solver, "mine.csv")
+    assert routebench.table().gap.tolist() == routebench.export().gap.tolist() == [0, 50]
+
+
+def test_a_renamed_file_counts_once():
+    Path("mine").mkdir()
+    for name, x in (("a", 1), ("b", 3)):
+        Path(f"mine/{name}.csv").write_text(f"x,y,demand,capacity\n0,0,0,5\n{x},0,1,5\n")
+    routebench.run(Troublemaker(), "mine")
+    Path("mine/b.csv").rename("mine/c.csv")
+    routebench.run(Troublemaker(), "mine")
+    assert routebench.table()[["total", "cost"]].values.tolist() == [[2, 4]]
+
+
+def test_files_of_one_name_in_two_folders_stay_apart(tmp_path, monkeypatch):
+    for x in (1, 2):
+        (tmp_path / f"p{x}").mkdir()
+        monkeypatch.chdir(tmp_path / f"p{x}")
+        Path("s.csv").write_text(f"x,y,demand,capacity\n0,0,0,5\n{x},0,1,5\n")
+        routebench.run(Troublemaker(), "s.csv", results="../r")
+    assert routebench.table(results="../r").problem.tolist() == ["p1/s.csv", "p2/s.csv"]
+    assert routebench.table("s.csv", results="../r").cost.tolist() == [4]
+
+
 def test_only_the_matching_published_row_is_shown():
     routebench.run("hgs:iterations=1", ["vrp100", "vrp100:split=validation"], limit=1)
     table = routebench.table()
@@ -121,4 +149,5 @@ def test_exports_agree_in_every_format(cli):
     for name, read in (("a.csv", pandas.read_csv), ("a.parquet", pandas.read_parquet)):
         cli("export", "--output", name)
         pandas.testing.assert_series_equal(read(name).cost, solves.cost)
+    assert "--format" in cli("export", "--output", "a.xlsx", status=2).stderr
     assert "exists" in cli("export", "--output", "a.csv", status=2).stderr

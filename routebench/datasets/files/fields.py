@@ -37,6 +37,7 @@ class FileOptions:
 class Fields:
     values: np.ndarray  # coordinates, or the matrix if `rounding` is "explicit"
     rounding: Rounding = "exact"
+    rounding_is_deliberate: bool = False  # stated by name, and not just the format's own
     kind: str | None = None  # if the file says so; otherwise the other fields decide
     demands: np.ndarray | None = None
     capacity: float | None = None
@@ -49,10 +50,13 @@ class Fields:
 
 def build_instance(fields: Fields, options: FileOptions) -> Instance:
     try:
-        return _build(fields, options)
+        instance = _build(fields, options)
     except BadNode as error:
         place = f" (line {fields.lines[error.node]})" if fields.lines else ""
         raise InputError(error.naming(f"{error.node + fields.first_number}{place}")) from None
+    if fields.kind not in (None, instance.kind):
+        raise InputError(f"it says it is a {fields.kind!r}, but its data are a {instance.kind!r}.")
+    return instance
 
 
 def _build(fields: Fields, options: FileOptions) -> Instance:
@@ -70,18 +74,21 @@ def _build(fields: Fields, options: FileOptions) -> Instance:
             return TSPTW(distances, windows)
         symmetric = fields.kind == "tsp" or (fields.kind is None and distances.symmetric)
         return TSP(distances) if symmetric else ATSP(distances)
-    demands, capacity = _loads(fields.demands, options.capacity or fields.capacity)
+    demands, capacity, unit = _loads(fields.demands, options.capacity or fields.capacity)
     vehicles = (fields.vehicles if options.vehicles is None else options.vehicles) or None
     if windows:
-        return VRPTW(distances, demands, capacity, windows, vehicles=vehicles)
-    return CVRP(distances, demands, capacity, vehicles=vehicles)
+        return VRPTW(distances, demands, capacity, windows, vehicles=vehicles, load_unit=unit)
+    return CVRP(distances, demands, capacity, vehicles=vehicles, load_unit=unit)
 
 
 def _distances(fields: Fields, chosen: PlanarRounding | None) -> Distances:
     if chosen and fields.rounding not in typing.get_args(PlanarRounding):
         raise InputError(f"its distances are {fields.rounding}, so rounding= does not apply.")
     distances = Distances(fields.values, chosen or fields.rounding)
-    if not chosen and distances.planar and distances.decimals is not None:
+    if not (chosen or fields.rounding_is_deliberate) and fields.rounding in (
+        "nearest",
+        "truncate1",
+    ):
         extent = np.ptp(distances.points, axis=0).max()
         if 0 < extent < _SMALLEST_ROUNDED_EXTENT and decimals_of(distances.points) != 0:
             raise InputError(
@@ -91,8 +98,8 @@ def _distances(fields: Fields, chosen: PlanarRounding | None) -> Distances:
     return distances
 
 
-def _loads(demands: np.ndarray, capacity: float | None) -> tuple[np.ndarray, int]:
-    """Demands and capacity in whole units: tonnes with three decimals become kilograms."""
+def _loads(demands: np.ndarray, capacity: float | None) -> tuple[np.ndarray, int, float]:
+    """Demands and capacity in whole units, and that unit: 1.25 tonnes are 125 of 0.01."""
     if capacity is None:
         raise InputError("it has demands but no capacity. Add :capacity=N to the path.")
     if not 0 < capacity <= MAX_CAPACITY:
@@ -107,4 +114,4 @@ def _loads(demands: np.ndarray, capacity: float | None) -> tuple[np.ndarray, int
     decimals = decimals_of(np.append(demands, capacity))
     if decimals is None:
         raise InputError(f"demands and the capacity may have at most {MAX_DECIMALS} decimals.")
-    return np.rint(demands * 10**decimals), round(capacity * 10**decimals)
+    return np.rint(demands * 10**decimals), round(capacity * 10**decimals), 10.0**-decimals

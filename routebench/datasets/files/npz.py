@@ -58,7 +58,10 @@ def _load(path: Path) -> dict[str, np.ndarray]:
             for name in archive.files:
                 if _ALIASES.get(name, name) not in _DIMENSIONS:
                     raise unknown_name("array", name, _DIMENSIONS)
-            return {_ALIASES.get(name, name): np.asarray(archive[name]) for name in archive.files}
+            arrays = {_ALIASES.get(name, name): np.asarray(archive[name]) for name in archive.files}
+            if len(arrays) < len(archive.files):
+                raise InputError(f"two of the arrays {', '.join(archive.files)} mean the same.")
+            return arrays
     except InputError:
         raise
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
@@ -76,8 +79,9 @@ def _fields(arrays: dict[str, np.ndarray]) -> Fields:
         if arrays["depot"].shape != values.shape[1:]:
             raise InputError(f"the depot has shape {arrays['depot'].shape}, unlike the points.")
         values = np.vstack((arrays["depot"], values))
-    if demands is not None and len(demands) == len(values) - 1:
-        demands = np.append(0, demands)
+    if demands is not None:
+        demands = _as_printed(demands)
+        demands = np.append(0, demands) if len(demands) == len(values) - 1 else demands
     if "windows" in arrays and arrays["windows"].shape != (len(values), 2):
         raise InputError(f"windows has shape {arrays['windows'].shape}, not ({len(values)}, 2).")
     if not 0 <= (vehicles := float(arrays.get("vehicles", 0))) <= 1e9:
@@ -85,13 +89,19 @@ def _fields(arrays: dict[str, np.ndarray]) -> Fields:
     return Fields(
         values,
         rounding,
-        kind=str(arrays["kind"]) if "kind" in arrays else None,
+        rounding_is_deliberate=True,
+        kind=str(arrays["kind"]).lower() if "kind" in arrays else None,
         demands=demands,
-        capacity=float(arrays["capacity"]) if "capacity" in arrays else None,
+        capacity=float(_as_printed(arrays["capacity"])) if "capacity" in arrays else None,
         vehicles=int(vehicles) or None,
         windows=arrays.get("windows"),
         service=arrays.get("service"),
     )
+
+
+def _as_printed(values: np.ndarray) -> np.ndarray:
+    """A float32 0.1 as the float64 0.1, and not as 0.10000000149."""
+    return values.astype(str).astype(np.float64)
 
 
 def _arrays(instance: Instance) -> dict[str, Any]:

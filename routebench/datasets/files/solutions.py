@@ -13,7 +13,9 @@ from routebench.problems import CVRP, Infeasible, Instance, Solution
 from routebench.problems.walks import solution_from_walk
 
 _ROUTE = re.compile(r"route\s*#?\s*\d*\s*:(.*)", re.I)
-_COST = re.compile(r"cost\s*[:=]?\s*(\d+(?:\.(\d*))?(?:e[+-]?\d+)?)$", re.I)
+_COST = re.compile(
+    r"(?:cost|comment\s*:\s*length)\s*[:=]?\s*(\d+(?:\.(\d*))?(?:e[+-]?\d+)?)$", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ def read_solution(path: Path, instance: Instance) -> SolutionFile:
         walk = walk[: walk.index(-1)] if -1 in walk else walk
     else:
         walk = _nodes(body)
+        if isinstance(instance, CVRP) and not {0, instance.nodes} & set(walk):
+            # No depot in either numbering: each line, or each inner list, is a route.
+            parts = [Line(line.number, part) for line in body for part in line.text.split("]")]
+            return SolutionFile([route for part in parts if (route := _nodes([part]))], 0, *stated)
         if body and body[0].text == str(instance.nodes) == str(len(walk) - 1) and 0 in walk:
             walk = walk[1:]  # Concorde gives the count first
     first_number = 0 if 0 in walk else 1
@@ -85,6 +91,8 @@ def _route_walk(lines: list[Line]) -> list[int]:
             if route[:1] == [0] == route[-1:]:  # some programs write the depot at both ends
                 route = route[1:-1]
             walk += [0, *route] if route else []
+        elif re.match(r"route\s*#", line.text, re.I):
+            raise line.error("a route's number must be followed by a colon.")
     return walk
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,8 +45,8 @@ def read_spreadsheet(text: str, decimal: str | None) -> Fields:
         raise InputError(f"it is not a valid CSV ({error}).") from None
     if not 1 <= len(rows) <= MAX_NODES:
         raise InputError(f"it must have from 1 to {MAX_NODES:,} rows of nodes, not {len(rows):,}.")
-    if any(re.fullmatch(r"(grand )?(totals?|sum):?", cell.lower()) for cell in rows[-1].cells):
-        raise InputError(f"line {rows[-1].line}: this looks like a total. Remove or rename it.")
+    if columns.keys() & {"demand", "opens", "closes"}:
+        _require_depot_first(rows)
     cells = {name: [row.cells[k] for row in rows] for name, k in columns.items()}
     mark = _MARKS[decimal] if decimal else _decimal_mark(cells, rows, delimiter)
     data = {name: _parse_column(name, texts, rows, mark) for name, texts in cells.items()}
@@ -72,22 +73,23 @@ def read_spreadsheet(text: str, decimal: str | None) -> Fields:
 def _find_table(text: str) -> tuple[str, dict[str, int], list[_Row]]:
     """The delimiter, the position of each known column, and the rows of nodes."""
 
-    def read(delimiter: str, limit: int | None = None) -> list[_Row]:
+    def read(delimiter: str) -> Iterator[_Row]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-        return list(islice(filter(_has_content, rows), limit))
+        return (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
 
     for delimiter in _DELIMITERS:
-        for position, header in enumerate(read(delimiter, _HEADER_SEARCH_ROWS)):
+        rows = read(delimiter)
+        for header in islice(rows, _HEADER_SEARCH_ROWS):  # numpy writes it as a comment
             names = [_column_name(cell) for cell in header.cells]
             if {"x", "y"} <= set(names) or {"latitude", "longitude"} <= set(names):
-                rows = [r for r in read(delimiter)[position + 1 :] if r.cells != header.cells]
-                return delimiter, _columns(header, names), _squared(rows, len(names))
+                nodes = [row for row in rows if _has_content(row) and row.cells != header.cells]
+                used = max(k for k, name in enumerate(names, 1) if name not in (None, "label"))
+                return delimiter, _columns(header, names), _checked(nodes, used, len(names))
     for delimiter in ";\t,":  # a comma last, as it may be the decimal mark
-        first = read(delimiter, 1)[:1]
-        cells = first[0].cells if first else []
+        cells = next(filter(_has_content, read(delimiter)), _Row(0, [])).cells
         if len(cells) == 2 and all(is_number(cell.replace(",", ".")) for cell in cells):
-            return delimiter, {"x": 0, "y": 1}, _squared(read(delimiter), 2)
+            nodes = list(filter(_has_content, read(delimiter)))
+            return delimiter, {"x": 0, "y": 1}, _checked(nodes, 2, 2)
     raise InputError(
         "it has no header row that names the columns x and y (or lat and lon), separated by "
         "commas, semicolons or tabs."
@@ -117,21 +119,27 @@ def _columns(header: _Row, names: list[str | None]) -> dict[str, int]:
     return {name: names.index(name) for name in known if name}
 
 
-def _squared(rows: list[_Row], width: int) -> list[_Row]:
-    """Checks that each row has a cell for each heading. Empty cells past the end do not count."""
+def _checked(rows: list[_Row], used: int, width: int) -> list[_Row]:
+    """Checks that each row is a node, with cells for the `used` first of `width` headings."""
     for row in rows:
         if any(row.cells[width:]):
             raise InputError(
                 f"line {row.line}: {len(row.cells)} cells under {width} headings. "
                 "Is a comma both the separator and the decimal mark?"
             )
-    # A row that stops short was cut off, unless the header itself ends in empty cells.
-    usual = min(width, max((len(row.cells) for row in rows), default=0))
-    for row in rows:
-        if len(row.cells) < usual:
-            raise InputError(f"line {row.line}: {len(row.cells)} cell(s), but others have {usual}.")
-        row.cells.extend([""] * (width - len(row.cells)))
+        if len(row.cells) < used:
+            raise InputError(f"line {row.line}: {len(row.cells)} cell(s) under {width} headings.")
+    if rows and any(re.fullmatch(r"(grand )?(totals?|sum):?", c.lower()) for c in rows[-1].cells):
+        raise InputError(f"line {rows[-1].line}: this looks like a total. Remove or rename it.")
     return rows
+
+
+def _require_depot_first(rows: list[_Row]) -> None:
+    depots = [row.line for row in rows if "depot" in map(str.lower, row.cells)]
+    if depots and depots != [rows[0].line]:
+        raise InputError(
+            f"line {depots[-1]}: there may be one depot, and it must be the first row."
+        )
 
 
 def _decimal_mark(cells: dict[str, list[str]], rows: list[_Row], delimiter: str) -> str:
@@ -170,5 +178,6 @@ def _parse_column(name: str, texts: list[str], rows: list[_Row], mark: str) -> n
             values.append(float(number))
         else:
             reason = f" (the decimal mark here is {mark!r})" if grouping in text else ""
+            reason = " (times are numbers, in the unit of distance)" if ":" in text else reason
             raise InputError(f"line {row.line}: the {name} {cell[:40]!r} is not a number{reason}.")
     return np.array(values)

@@ -117,16 +117,18 @@ class _Reader:
         kind = _KINDS[self.choice("TYPE", _KINDS)] if "TYPE" in self.entries else None
         rounding = WEIGHT_TYPES[self.choice("EDGE_WEIGHT_TYPE", WEIGHT_TYPES)]
         if rounding == "explicit":
-            fields = Fields(self.matrix(), rounding, kind)
+            fields = Fields(self.matrix(), rounding)
+        elif entry := self.entries.get("EDGE_WEIGHT_SECTION"):
+            raise entry.line.error("EDGE_WEIGHT_SECTION needs EDGE_WEIGHT_TYPE : EXPLICIT.")
         else:
-            fields = Fields(
-                self.section("NODE_COORD_SECTION", "x, y", self.exponent), rounding, kind
-            )
+            fields = Fields(self.section("NODE_COORD_SECTION", "x, y", self.exponent), rounding)
         if kind in ("cvrp", "vrptw") or "DEMAND_SECTION" in self.entries:
             fields.demands = self.section("DEMAND_SECTION", "demand")[:, 0]
         if kind in ("tsptw", "vrptw") or "TIME_WINDOW_SECTION" in self.entries:
             fields.windows = self.section("TIME_WINDOW_SECTION", "opens, closes", self.exponent)
             fields.service = self.service()
+        if fields.demands is None and fields.windows is None:
+            fields.kind = kind  # files with more sections than their TYPE admits are common
         fields.capacity = self.number("CAPACITY")
         if entry := self.entries.get("VEHICLES"):
             fields.vehicles = whole_number(entry.line, entry.value, "VEHICLES", 10**9)
@@ -134,6 +136,7 @@ class _Reader:
             fields.rounding = "truncate1"  # what CVRPLIB's best known VRPTW costs use
         if self.marker and rounding == "nearest":
             fields.rounding = self.marker[1].lower()  # type: ignore[assignment]
+            fields.rounding_is_deliberate = True
         fields.first_number = 1 if self.first_number is None else self.first_number
         self.check_depot(fields.first_number)
         return fields

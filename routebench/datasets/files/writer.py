@@ -27,7 +27,7 @@ def write_tsplib(path: Path, instance: Instance, type_name: str | None = None) -
 
     data: dict[str, Any] = {"NAME": path.stem}
     weight_type = _WEIGHT_TYPE_NAMES.get(distances.rounding, "EUC_2D") if has_points else "EXPLICIT"
-    if weight_type == "EUC_2D" and (distances.rounding != "nearest" or windows):
+    if weight_type == "EUC_2D":
         data["COMMENT"] = MARKER.format(rounding=distances.rounding, exponent=exponent)
     data |= {"TYPE": type_name or instance.kind.upper(), "DIMENSION": instance.nodes}
     if isinstance(instance, CVRP):
@@ -43,10 +43,10 @@ def write_tsplib(path: Path, instance: Instance, type_name: str | None = None) -
     if isinstance(instance, CVRP):
         data["DEMAND_SECTION"] = instance.demands.tolist()
     if windows:
+        if windows.service.any():  # before a required section, so that a cut-off file shows
+            data["SERVICE_TIME_SECTION"] = _printed(windows.service[:, None], exponent)
         ends = np.column_stack((windows.opens, windows.closes))
         data["TIME_WINDOW_SECTION"] = _printed(ends, exponent)
-        if windows.service.any():
-            data["SERVICE_TIME_SECTION"] = _printed(windows.service[:, None], exponent)
     if windows or isinstance(instance, CVRP):
         data["DEPOT_SECTION"] = [1, -1]
     vrplib.write_instance(path, data)
