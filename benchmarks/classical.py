@@ -25,7 +25,8 @@ from routebench.datasets.files.writer import write_tsplib
 from routebench.runner.machine import hardware
 from routebench.solvers import Context, make_solver
 from routebench.solvers.classical import concorde, lkh
-from routebench.solvers.classical.integers import as_integers, fleet_size
+from routebench.solvers.classical.conditioning import fleet_size
+from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.classical.programs import find_program
 from routebench.solvers.classical.pyvrp_search import problem_data
 

@@ -35,6 +35,7 @@ class Troublemaker(Solver):
 
     fault: str = "none"
     cure: str = ""
+    memory: int = 0
     pause: float = 0.0
     log: str = ""  # a file that gets a line for each solve
 
@@ -46,6 +47,9 @@ class Troublemaker(Solver):
             time.sleep(1.5)
         if self.fault == "broken_setup":
             raise RuntimeError("no licence")
+
+    def peak_bytes(self, instance):
+        return self.memory
 
     def unsupported(self, instance):
         if self.fault == "decline" and instance.digest == VICTIM:
@@ -90,7 +94,8 @@ class Troublemaker(Solver):
                 os._exit(0)
             case "raise":
                 raise KeyError("depot")
-            case "give_up":
+            case "give_up" | "run_out":
+                time.sleep(context.remaining() if self.fault == "run_out" else 0)
                 raise NoSolution("found nothing")
             case "skip_customer":
                 return one_each(instance)[1:]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 import msgspec
+import psutil
 
 from routebench.datasets import Case, ProblemSet
 from routebench.datasets.references import gap_percent, reference_for
@@ -24,7 +25,8 @@ class RowJob:
         self._problem = problem
         solver = configuration.solver
         self._title = f"{solver.label} on {problem.name}"
-        reasons = ((case.name, solver.unsupported(case.instance)) for case in problem.cases)
+        self._memory = psutil.virtual_memory().total
+        reasons = ((case.name, self._why_not(case)) for case in problem.cases)
         self._declined = {name: reason for name, reason in reasons if reason}
         if len(self._declined) == len(problem.cases):
             reason = next(iter(self._declined.values()))
@@ -52,6 +54,13 @@ class RowJob:
             with ProgressBar(self._title, total, done, progress, "setting up") as bar:
                 self._solve(missing, writer, run_id, workers, bar.advance)
         return [self._records[case.name] for case in self._problem.cases]
+
+    def _why_not(self, case: Case) -> str | None:
+        solver = self._configuration.solver
+        reason = solver.unsupported(case.instance)
+        if reason is None and (needed := solver.peak_bytes(case.instance)) > self._memory:
+            return f"it may need {needed / 1e9:,.0f} GB of this machine's {self._memory / 1e9:,.0f}"
+        return reason
 
     def _reuse(self, stored: list[SolveRecord], writer: StoreWriter, retry: bool) -> list[Case]:
         """Takes what it can from the store, and returns the cases that are left."""
@@ -96,7 +105,8 @@ class RowJob:
         accepted = [case for case in cases if case.name not in self._declined]
         size = solver.batch_size
         batches = [accepted[start : start + size] for start in range(0, len(accepted), size)]
-        workers = min(workers, len(batches))
+        needed = max((solver.peak_bytes(case.instance) for case in accepted), default=0)
+        workers = min(workers, len(batches), self._memory // max(needed, 1))
 
         def record_batch(batch: Batch, outcome: Finished, reports: list[Incumbent]) -> None:
             verdicts = judge([case.instance for case in batch], outcome, reports)

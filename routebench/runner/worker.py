@@ -85,7 +85,8 @@ def _solve(
             raise ValueError(f"{len(solutions)} solutions for {len(instances)} instances")
         outcome = {"solutions": solutions, "details": msgspec.json.decode(encode(context.details))}
     except NoSolution as error:
-        outcome = {"failure": "timeout" if limit else "error", "message": str(error)}
+        out_of_time = limit and context.remaining() < 0.1 * limit
+        outcome = {"failure": "timeout" if out_of_time else "error", "message": str(error)}
     except Exception as error:
         outcome = {"failure": "error", "message": _describe(error)}
     wall_time, cpu_end = time.perf_counter() - context.started, _cpu_clock()

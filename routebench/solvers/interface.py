@@ -113,6 +113,10 @@ class Solver:
         """What stops the search, in words, if not the time limit alone."""
         return None
 
+    def peak_bytes(self, instance: Any) -> int:
+        """The most memory that one solve takes, where that can be a large part of a machine's."""
+        return 0
+
     def unsupported(self, instance: Any) -> str | None:
         """Why it cannot take this instance, or None if it can."""
         if instance.kind not in self.problems:

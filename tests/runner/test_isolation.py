@@ -1,5 +1,6 @@
 """A solver's faults become counted failures, and the rest of the run goes on."""
 
+import psutil
 import pytest
 from troublemakers import PROBLEM, Batched, Troublemaker, one_each, one_pair
 
@@ -19,7 +20,7 @@ def run(fault, **options):
     [
         ("hang", "timeout", "killed after"),
         ("spin", "timeout", "killed after"),
-        ("give_up", "timeout", "found nothing"),
+        ("run_out", "timeout", "found nothing"),
         ("segfault", "error", "signal 11"),
         ("exit", "error", "exited with status 0: out of licences"),
         ("raise", "error", "KeyError: 'depot'"),
@@ -34,6 +35,16 @@ def test_a_fault_is_a_counted_failure(fault, status, cause):
     assert cause in solves.message[1]
     assert solves.cost.isna().tolist() == [False, True, False]
     assert routebench.table()[["solved", "total", "failed"]].values.tolist() == [[2, 3, 1]]
+
+
+def test_giving_up_early_is_no_timeout():
+    assert run("give_up", time_limit=100).status[1] == "error"
+
+
+def test_workers_are_only_as_many_as_fit_in_memory():
+    half = psutil.virtual_memory().total // 2
+    solves = routebench.run(Troublemaker(memory=half), PROBLEM, limit=4, workers=4)
+    assert solves.workers.tolist() == [2] * 4
 
 
 def test_a_hang_without_a_time_limit_ends_too(monkeypatch):

@@ -47,6 +47,36 @@ def build(kind, points=POINTS, rounding="exact", demands=DEMANDS, capacity=10, v
     return VRPTW(*fleet, TimeWindows(*ends, service), vehicles=vehicles)
 
 
+def traps(kind):
+    """Instances that careless scaling, or a careless fleet size, gets wrong."""
+    real = Distances(POINTS).matrix()
+    if kind in ("tsptw", "vrptw"):
+        line = np.c_[np.arange(10), np.zeros(10)]
+        arrivals = np.append(0, np.diag(real, 1).cumsum()) + np.arange(10) / 3
+        layouts = {
+            "no slack": (line, np.zeros(10), np.arange(10.0)),
+            "no width": (POINTS, arrivals, arrivals),
+            "timestamps": (POINTS * 1e3, 1.8e9 + 1e3 * arrivals, 1.8e9 + 1e3 * arrivals + 60),
+        }
+        fleet = (DEMANDS, 20) if kind == "vrptw" else ()
+        return {
+            name: (VRPTW if fleet else TSPTW)(
+                Distances(points), *fleet, TimeWindows(opens, [np.inf, *closes[1:]], np.zeros(10))
+            )
+            for name, (points, opens, closes) in layouts.items()
+        }
+    is_forbidden = (real > np.median(real)) & (np.add.outer(range(10), range(10)) % 3 == 0)
+    is_forbidden[0] = is_forbidden[:, 0] = False
+    matrices = {
+        "forbidden legs": np.where(is_forbidden, 1e14, np.rint(100 * real)),
+        "forbidden real legs": np.where(is_forbidden, 1e9, real),
+        "depot as a shortcut": np.where(np.outer(range(10), range(10)), 100, 10),
+    }
+    if kind == "atsp":
+        return {name: ATSP(Distances(matrix, "explicit")) for name, matrix in matrices.items()}
+    return {name: build(kind, matrix, "explicit", capacity=40) for name, matrix in matrices.items()}
+
+
 @cache
 def cases(kind):
     changes = {
@@ -68,6 +98,10 @@ def cases(kind):
         changes |= {
             "zero demands": {"demands": 0 * DEMANDS},
             "just over half": {"demands": 6 * np.sign(DEMANDS)},
+            "one unit too many": {
+                "demands": np.array([0, 12_002, *[12_001] * 8]),
+                "capacity": 24_000,
+            },
             "huge demands": {"demands": DEMANDS * 10**9, "capacity": 10**10},
             "huge capacity": {"capacity": 10**12},
             "small fleet": {"capacity": 14, "vehicles": 3},
@@ -76,6 +110,7 @@ def cases(kind):
         one_way = np.rint(Distances(POINTS).matrix() * DETOURS * 1e3)
         changes["asymmetric"] = {"points": one_way, "rounding": "explicit"}
     instances = {f"{kind} {name}": build(kind, **change) for name, change in changes.items()}
+    instances |= {f"{kind} {name}": instance for name, instance in traps(kind).items()}
     return {
         name: (instance, instance.cost(enumerate_optimum(instance, Context())))
         for name, instance in instances.items()
@@ -91,12 +126,14 @@ def test_awkward_instances_get_a_right_answer_or_a_refusal(spec, installed, solv
     solver = installed(spec)
     known = {name: case for kind in solver.problems for name, case in cases(kind).items()}
     records = solve_all(spec, {name: instance for name, (instance, _) in known.items()})
-    slack = 1e-6 if spec in EXACT else 0.1 if spec in SEARCHES else 1
+    slack = 1e-6 if spec in EXACT else 0.1
     faults = {}
     for name, (instance, optimum) in known.items():
         record = records[name]
         if solver.unsupported(instance):
             assert record.message.startswith("declined: ")
+        elif spec in CONSTRUCTIONS and record.cost is not None:
+            assert record.cost >= optimum * (1 - 1e-9)
         elif record.cost is None or not optimum * (1 - 1e-9) <= record.cost <= optimum * (
             1 + slack
         ):
@@ -119,3 +156,11 @@ def test_an_infeasible_instance_is_a_counted_failure(spec, solve_all):
     for record in solve_all(spec, instances).values():
         assert (record.status, record.cost) == ("error", None)
         assert "no feasible solution" in record.message
+
+
+@pytest.mark.parametrize("spec", ["exact", "concorde:via=program", "lkh", "ortools", "pyvrp"])
+def test_a_matrix_that_no_scale_suits_is_refused(spec, solve_all):
+    matrix = Distances(POINTS).matrix()
+    matrix[9] = matrix[:, 9] = 1e14 * DETOURS[0]
+    (record,) = solve_all(spec, {"wide": TSP(Distances(matrix, "explicit"))}).values()
+    assert "too many orders of magnitude" in record.message

@@ -69,9 +69,7 @@ class Concorde(Solver):
                 tour, proved = _run_program(path, seed), True
             else:
                 tour, proved = _run_binding(seed, context)
-        # Real distances are optimal to the resolution. Whole ones that had to shrink may not be.
-        coarsened = not scaled.faithful and instance.distances.decimals is not None
-        context.details["optimal"] = proved and not coarsened
+        context.details["optimal"] = proved and scaled.proves(instance, instance.cost(tour))
         return tour
 
     @cached_property

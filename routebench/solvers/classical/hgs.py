@@ -7,13 +7,20 @@ import numpy as np
 from msgspec import Meta
 
 from routebench.problems import CVRP, Solution
+from routebench.solvers.classical.conditioning import (
+    capped_legs,
+    fleet_size,
+    require_resolution,
+    scale_factor,
+    smallest_loads,
+    typical_leg,
+)
 from routebench.solvers.classical.enumeration import enumerate_optimum
-from routebench.solvers.classical.integers import fleet_size, smallest_loads
 from routebench.solvers.interface import Context, Need, NoSolution, Solver
 
 # HGS refuses a longest distance or a largest demand outside [0.1, 1e5].
 _SIDE = 1000.0
-_MAX_DEMAND = 100_000
+_LARGEST = 100_000
 _DEFAULT_ITERATIONS = 2000
 _RESTART_ITERATIONS = 20_000  # HGS's own default
 
@@ -62,6 +69,11 @@ class HGS(Solver):
         )
         data = {**_geometry(instance), **_loads(instance)}
         routes = hygese.Solver(parameters, verbose=False).solve_cvrp(data, rounding=False).routes
+        if not routes and not context.time_limit:
+            # Its overload penalty rises slowly, and can stay too low where one unit in a million
+            # decides. Under a time limit it has gone on rising for as long as there was time.
+            parameters.nbIterPenaltyManagement = 2
+            routes = hygese.Solver(parameters, False).solve_cvrp(data, rounding=False).routes
         if not routes:
             raise NoSolution("HGS found no feasible solution")
         return routes
@@ -77,16 +89,18 @@ def _geometry(instance: CVRP) -> dict[str, Any]:
         data = {"x_coordinates": points[:, 0], "y_coordinates": points[:, 1]}
         if distances.rounding == "exact" and points.any():
             return data
-    matrix = distances.matrix()
+    matrix = capped_legs(instance)
     if not matrix.any():  # every solution costs nothing, so any distances will do
         matrix = 1 - np.eye(instance.nodes)
-    return {**data, "distance_matrix": matrix * (_SIDE / matrix.max())}
+    matrix *= scale_factor(matrix, _SIDE, 0.99 * _LARGEST)
+    require_resolution(instance, typical_leg(matrix), least=0.01)
+    return {**data, "distance_matrix": matrix}
 
 
 def _loads(instance: CVRP) -> dict[str, Any]:
     instance = smallest_loads(instance)
     # Halving is exact in floating point, so a full vehicle stays exactly full.
-    divisor = 2.0 ** max(0, np.ceil(np.log2(instance.demands.max() / _MAX_DEMAND)))
+    divisor = 2.0 ** max(0, np.ceil(np.log2(instance.demands.max() / _LARGEST)))
     return {
         "demands": instance.demands / divisor,
         "vehicle_capacity": instance.capacity / divisor,

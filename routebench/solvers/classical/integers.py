@@ -7,61 +7,81 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routebench.problems import CVRP, Distances, Instance, TimeWindows, windows_of
-from routebench.solvers.interface import NoSolution
+from routebench.solvers.classical.conditioning import (
+    capped_legs,
+    require_resolution,
+    scale_factor,
+    smallest_loads,
+    typical_leg,
+)
 
-# Scaling leaves 5.0 as 500.00000000001 now and then, which must not round up to 501.
-_NOISE = 1e-9
+_PROOF_PRECISION = 1e-4  # of the cost; the usual error is a hundredth of this bound on it
 
 
 class Scaled(NamedTuple):
     instance: Any  # of the same type, with the same node numbers
     factor: float  # its lengths over the original's
-    faithful: bool  # whether it has the same feasible solutions in the same order of cost
+    faithful: bool  # whether it has the same feasible solutions and the same best ones
+
+    def proves(self, original: Instance, cost: float) -> bool:
+        """Whether an optimum here, which costs `cost` in the original, is one there too.
+
+        Real distances can only be optimal to the resolution. Whole ones must be so exactly.
+        """
+        if self.faithful or cost == 0:
+            return True
+        error = original.nodes / self.factor
+        decimals = original.distances.decimals
+        return bool(error <= (_PROOF_PRECISION * cost if decimals is None else 0.5 / 10**decimals))
 
 
-def as_integers(instance: Instance, resolution: float, limit: float) -> Scaled:
+def as_integers(
+    instance: Instance, resolution: float, limit: float, lenient: bool = False
+) -> Scaled:
     """Keeps the instance's own arithmetic if its longest leg then stays within `limit`.
 
     Otherwise the longest leg becomes about `resolution`. Times are then rounded against the
-    vehicle, so that what is feasible there is feasible in the original. Service times are
-    folded into the legs that follow them, which adds a constant to every solution's cost.
+    vehicle, so that what is feasible there is feasible in the original; if `lenient`, the other
+    way. Service times are folded into the next leg, which adds a constant to every cost.
     """
     if isinstance(instance, CVRP):
         instance = smallest_loads(instance)
     distances, windows = instance.distances, windows_of(instance)
-    if windows is None and distances.rounding != "truncate1":
-        extent = np.ptp(distances.points, axis=0).max() if distances.planar else math.inf
+    if windows is None and distances.planar:
+        extent = np.ptp(distances.points, axis=0).max()
         if distances.rounding == "exact":
             points = Distances(np.rint(distances.unit_points() * resolution), "nearest")
             return Scaled(replace(instance, distances=points), resolution / (extent or 1), False)
         # LKH and Concorde compute these as TSPLIB does, but elkai misreads far-off points.
-        is_small = math.sqrt(2) * extent <= limit and np.abs(distances.values).max() <= limit
+        is_small = math.sqrt(2) * extent <= limit and np.abs(distances.points).max() <= limit
         if distances.rounding in ("nearest", "ceil", "att") and is_small:
             return Scaled(instance, 1.0, True)
 
-    matrix = distances.matrix()
+    matrix = capped_legs(instance)
     if windows:
         matrix += windows.service[:, None]
         np.fill_diagonal(matrix, 0)
     decimals = windows.decimals(distances) if windows else distances.decimals
     faithful = decimals is not None and matrix.max() * 10**decimals <= limit
-    factor = 10.0 ** (decimals or 0) if faithful else resolution / (matrix.max() or 1)
+    factor = 10.0 ** (decimals or 0) if faithful else scale_factor(matrix, resolution, limit)
+    if not faithful:
+        require_resolution(instance, factor * typical_leg(matrix), least=10)
+    if windows is None:
+        legs = Distances(np.rint(matrix * factor), "explicit")
+        return Scaled(replace(instance, distances=legs), factor, faithful)
 
-    def up(values: np.ndarray) -> np.ndarray:
-        return np.rint(values * factor) if faithful else np.ceil(values * factor - _NOISE)
-
-    matrix = up(matrix) if windows else np.rint(matrix * factor)
-    changes: dict[str, Any] = {"distances": Distances(matrix, "explicit")}
-    if windows:
-        start = windows.opens[0]
-        opens = up(np.maximum(windows.opens - start, 0))
-        horizon = opens.max() + matrix.max(axis=1).sum()  # no route can end later
-        closes = np.clip(-up(start - windows.closes), opens, horizon)
-        # Rounding must not put a customer out of reach when the direct leg is in time.
-        direct = start + distances.between(np.array(0), np.arange(len(opens)))
-        closes = np.where(direct <= windows.closes, np.maximum(closes, matrix[0]), closes)
-        changes["windows"] = _Unchecked(opens, closes, np.zeros(len(opens)))
-    return Scaled(replace(instance, **changes), factor, faithful)
+    factor = 10.0 ** math.floor(math.log10(factor) + 1e-9)  # so that round numbers stay exact
+    start = windows.opens[0]
+    times = [
+        factor * t for t in (matrix, np.maximum(windows.opens - start, 0), windows.closes - start)
+    ]
+    rounded = map(np.rint, times) if faithful else (_loosened if lenient else _tightened)(*times)
+    matrix, opens, closes = rounded
+    closes = np.minimum(closes, opens.max() + matrix.max(axis=1).sum())  # no route ends later
+    changes: dict[str, Any] = {"windows": _Unchecked(opens, closes, np.zeros(len(opens)))}
+    return Scaled(
+        replace(instance, distances=Distances(matrix, "explicit"), **changes), factor, faithful
+    )
 
 
 class _Unchecked(TimeWindows):
@@ -71,22 +91,18 @@ class _Unchecked(TimeWindows):
         pass
 
 
-def fleet_size(instance: CVRP) -> int:
-    """Enough vehicles for a best solution; solvers' own defaults can be too few for any."""
-    customers = instance.nodes - 1
-    if instance.vehicles or windows_of(instance):
-        return instance.vehicles or customers
-    # Two routes that are both at most half full merge at no loss, given the triangle inequality.
-    return min(customers, 2 * int(instance.demands.sum()) // instance.capacity + 1)
+def _loosened(legs: np.ndarray, opens: np.ndarray, closes: np.ndarray) -> tuple[np.ndarray, ...]:
+    return np.floor(legs), np.floor(opens), np.ceil(closes) + 1
 
 
-def smallest_loads(instance: CVRP) -> CVRP:
-    """The smallest demands and capacity that allow the same routes, and not all zero."""
-    demands = instance.demands if instance.demands.any() else np.sign(np.arange(instance.nodes))
-    capacity = instance.capacity if instance.demands.any() else instance.nodes
-    unit = int(np.gcd.reduce(demands)) or 1
-    capacity = max(1, min(capacity, int(demands.sum())) // unit)
-    if instance.vehicles and instance.vehicles * capacity < demands.sum() // unit:
-        raise NoSolution("the instance has no feasible solution")
-    unchanged = instance.demands.any() and (unit, capacity) == (1, instance.capacity)
-    return instance if unchanged else replace(instance, demands=demands // unit, capacity=capacity)
+def _tightened(legs: np.ndarray, opens: np.ndarray, closes: np.ndarray) -> tuple[np.ndarray, ...]:
+    noise = 1e-14  # scaling can leave 500 as 500.00000000001, which must not become 501
+    legs, opens = np.ceil(legs * (1 - noise)), np.ceil(opens * (1 - noise))
+    closes = np.floor(closes * (1 + noise))
+    # Rounding can shut a narrow window, or one that the direct leg only just meets. Such a
+    # customer is served a unit early, and its next leg takes a unit longer.
+    just_missed = legs[0] == closes + 1
+    borrows = just_missed | (opens > closes)
+    legs[0] -= just_missed
+    legs += borrows[:, None]
+    return legs, np.minimum(opens, closes), closes

@@ -27,8 +27,9 @@ from routebench.problems import (
 )
 from routebench.problems.walks import solution_from_walk
 from routebench.solvers.classical import lkh_backends
+from routebench.solvers.classical.conditioning import fleet_size
 from routebench.solvers.classical.enumeration import enumerate_optimum
-from routebench.solvers.classical.integers import as_integers, fleet_size
+from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.classical.programs import build_digest, find_program
 from routebench.solvers.interface import Context, NoSolution, Solver
 
@@ -120,8 +121,10 @@ class LKH(Solver):
         if instance.nodes < _SMALLEST:
             return enumerate_optimum(instance, context)
         # A leg times PRECISION (100) must fit in 31 bits, with room for LKH's own big constants
-        # on anything but a TSP. The resolutions are the papers'.
+        # on anything but a TSP. The resolutions without windows are the papers'.
         resolution, limit = (1e7, 1.5e7) if instance.kind == "tsp" else (1e5, 2e6)
+        if windows_of(instance):
+            resolution = 1e6
         scaled = as_integers(instance, resolution, limit).instance
         walk = self._run(scaled, context)
         if walk is None and instance.kind == "atsp" and context.remaining():

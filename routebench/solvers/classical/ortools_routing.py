@@ -8,8 +8,9 @@ from msgspec import Meta
 
 from routebench.problems import CVRP, Instance, Solution, windows_of
 from routebench.problems.walks import solution_from_walk
+from routebench.solvers.classical.conditioning import fleet_size
 from routebench.solvers.classical.enumeration import enumerate_optimum
-from routebench.solvers.classical.integers import as_integers, fleet_size
+from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.interface import Context, NoSolution, Solver
 
 _DEFAULT_SOLUTIONS = 500

@@ -10,7 +10,8 @@ from msgspec import Meta
 
 from routebench.problems import CVRP, Instance, Solution, windows_of
 from routebench.problems.walks import solution_from_walk
-from routebench.solvers.classical.integers import as_integers, fleet_size
+from routebench.solvers.classical.conditioning import fleet_size
+from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.interface import Context, NoSolution, Solver
 
 _DEFAULT_ITERATIONS = 2000

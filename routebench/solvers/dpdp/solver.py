@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import psutil
 from msgspec import Meta
 
 from routebench.problems import CVRP, Distances, Routes
@@ -51,16 +50,10 @@ class DPDP(Solver):
     def budget(self, time_limit: float | None) -> str:
         return f"beam {self.beam:,}"
 
-    def unsupported(self, instance: Any) -> str | None:
-        if reason := super().unsupported(instance):
-            return reason
-        needed = _peak_bytes(instance.nodes, self.beam)
-        if needed > self._memory:
-            return (
-                f"a beam of {self.beam:,} on {instance.nodes:,} nodes may need "
-                f"{needed / 1e9:,.0f} GB, and this machine has {self._memory / 1e9:,.0f} GB"
-            )
-        return None
+    def peak_bytes(self, instance: CVRP) -> int:
+        """For each state: two rows of losses, a step of history for each node, and buffers."""
+        states = min(self.beam, math.factorial(min(instance.nodes, 20)))
+        return states * (8 * (instance.nodes + 64) + 7 * instance.nodes + 160)
 
     def setup(self, threads: int) -> None:
         import torch
@@ -88,13 +81,3 @@ class DPDP(Solver):
         from routebench.solvers.dpdp.network import load_network
 
         return load_network(self.weights_path)
-
-    @cached_property
-    def _memory(self) -> int:
-        return psutil.virtual_memory().total
-
-
-def _peak_bytes(nodes: int, beam: int) -> int:
-    """An upper bound: two rows of losses, one step of history a node and buffers, per state."""
-    states = min(beam, math.factorial(min(nodes, 20)))
-    return states * (8 * (nodes + 64) + 7 * nodes + 160)

@@ -22,7 +22,7 @@ _PROBE_ITERATIONS = 30
 def branch_and_cut(instance: Instance, context: Context) -> Solution:
     """Stores `bound` and `optimal` in the context's details."""
     formulation = Formulation(instance)
-    best = formulation.first_solution(context.seed)
+    best = formulation.first_solution(context)
     if best:
         context.report(best)
     relaxation, root = solve_root(formulation, formulation.uses(best) if best else None, context)
@@ -30,7 +30,8 @@ def branch_and_cut(instance: Instance, context: Context) -> Solution:
 
     tiebreak = count()
     uses = formulation.max_uses(relaxation.edges).astype(np.int8)
-    queue = [(root, next(tiebreak), np.stack((0 * uses, uses)))]  # bounds: (lower, upper) x edges
+    # A node is its parent's value and the (lower, upper) bounds of each edge.
+    queue = [(root, next(tiebreak), np.stack((0 * uses, uses)))] if root < math.inf else []
     while (
         queue
         and queue[0][0] < (cutoff := best_cost - formulation.tolerance)
@@ -56,14 +57,9 @@ def branch_and_cut(instance: Instance, context: Context) -> Solution:
             child[side, edge] = limit
             heapq.heappush(queue, (value, next(tiebreak), child))
 
-    open_bound = queue[0][0] if queue else math.inf
-    proved = open_bound >= best_cost - formulation.tolerance
     if best is None:
-        raise NoSolution(
-            "the instance has no feasible solution" if proved else "none found in time"
-        )
-    bound = best_cost if proved else max(0.0, open_bound)
-    context.details.update(optimal=bool(proved), bound=float(bound / formulation.scale))
+        raise NoSolution("none found in time" if queue else "the instance has no feasible solution")
+    formulation.record_proof(best, min(queue[0][0], best_cost) if queue else best_cost, context)
     return best
 
 

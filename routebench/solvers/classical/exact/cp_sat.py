@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from routebench.problems import CVRP, Instance, Solution, windows_of
+from routebench.problems import CVRP, Infeasible, Instance, Solution, windows_of
 from routebench.problems.walks import solution_from_walk
 from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.interface import Context, NoSolution
@@ -13,33 +13,47 @@ from routebench.solvers.interface import Context, NoSolution
 
 def solve_with_cp_sat(instance: Instance, context: Context) -> Solution:
     """Stores `bound` and `optimal` in the context's details."""
-    scaled = as_integers(instance, resolution=1e9, limit=1e12)
+    # Lenient rounding loses no solution, so its bounds and its proofs of infeasibility hold.
+    scaled = as_integers(instance, resolution=1e10, limit=1e12, lenient=True)
     model, arcs = _build_model(scaled.instance)
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = context.threads
-    solver.parameters.interleave_search = context.threads > 1  # so that a seed repeats
     solver.parameters.random_seed = context.seed
     solver.parameters.linearization_level = 2  # subtour and capacity cuts
-    solver.parameters.max_time_in_seconds = context.remaining()
-    status = solver.solve(model)
-    if status == cp_model.INFEASIBLE:
-        raise NoSolution("the instance has no feasible solution")
-    if status == cp_model.UNKNOWN:
-        raise NoSolution("none found in time")
-    if status == cp_model.MODEL_INVALID:
-        raise RuntimeError(f"CP-SAT refused the model: {model.validate()}")
+    while True:
+        solver.parameters.max_time_in_seconds = context.remaining()
+        status = solver.solve(model)
+        if status == cp_model.INFEASIBLE:
+            raise NoSolution("the instance has no feasible solution")
+        if status == cp_model.UNKNOWN:
+            raise NoSolution("none found in time")
+        if status == cp_model.MODEL_INVALID:
+            raise RuntimeError(f"CP-SAT refused the model: {model.validate()}")
+        taken = [arc for arc, literal in arcs.items() if solver.boolean_value(literal)]
+        solution = solution_from_walk(instance, _walk(taken))
+        try:
+            cost = instance.cost(solution)
+            break
+        except Infeasible:  # late by less than the rounding
+            model.add_bool_or([~arcs[arc] for arc in taken])
 
-    taken = [arc for arc, literal in arcs.items() if solver.boolean_value(literal)]
-    following, walk = dict(taken), []
-    for node in (target for origin, target in taken if origin == 0):
+    proved = status == cp_model.OPTIMAL and scaled.proves(instance, cost)
+    windows = windows_of(instance)
+    slack = 0 if scaled.faithful else instance.nodes  # what rounding can add to a solution
+    bound = (solver.best_objective_bound - slack) / scaled.factor
+    bound -= windows.service.sum() if windows else 0
+    context.details.update(optimal=proved, bound=cost if proved else max(0.0, float(bound)))
+    return solution
+
+
+def _walk(arcs: list[tuple[int, int]]) -> list[int]:
+    following, walk = dict(arcs), []
+    for node in (target for origin, target in arcs if origin == 0):
         walk.append(0)
         while node:
             walk.append(node)
             node = following[node]
-    windows = windows_of(instance)
-    bound = solver.best_objective_bound / scaled.factor - (windows.service.sum() if windows else 0)
-    context.details.update(optimal=status == cp_model.OPTIMAL, bound=max(0.0, float(bound)))
-    return solution_from_walk(instance, walk)
+    return walk
 
 
 def _build_model(instance: Instance) -> tuple[Any, dict[tuple[int, int], Any]]:

@@ -9,9 +9,11 @@ import numpy as np
 
 from routebench.problems import CVRP, Instance, Solution
 from routebench.problems.walks import solution_from_walk, walk_of
+from routebench.solvers.classical.conditioning import capped_legs, require_resolution, typical_leg
 from routebench.solvers.classical.constructions import savings_routes
 from routebench.solvers.classical.exact import separation
 from routebench.solvers.classical.exact.tour_search import short_tour
+from routebench.solvers.interface import Context
 
 
 class Cut(NamedTuple):
@@ -30,10 +32,11 @@ class Formulation:
     def __init__(self, instance: Instance) -> None:
         self.instance, self.nodes = instance, instance.nodes
         self.fleet = instance if isinstance(instance, CVRP) else None
-        lengths = instance.distances.matrix()
-        # LP tolerances are absolute, so the typical short edge is brought to about 100.
-        short = np.partition(lengths, min(3, self.nodes - 1), axis=1)[:, :4].max(axis=1).mean()
-        self.scale = 100 / (short or lengths.max() or 1)
+        lengths = capped_legs(instance)
+        # LP tolerances are absolute, so a typical leg becomes 100 unless that makes others vast.
+        typical = typical_leg(lengths)
+        self.scale = min(100 / typical, 1e10 / (lengths.max() or typical))
+        require_resolution(instance, self.scale * typical, least=0.1)
         self.costs = lengths * self.scale
         decimals = instance.distances.decimals
         # A bound within this of a solution's cost proves it optimal.
@@ -50,9 +53,9 @@ class Formulation:
         """A route with one customer takes its depot edge twice."""
         return np.where((edges[0] == 0) & (self.fleet is not None), 2.0, 1.0)
 
-    def first_solution(self, seed: int) -> Solution | None:
+    def first_solution(self, context: Context) -> Solution | None:
         if self.fleet is None:
-            return solution_from_walk(self.instance, short_tour(self.costs, seed).tolist())
+            return solution_from_walk(self.instance, short_tour(self.costs, context).tolist())
         routes = savings_routes(self.fleet)
         return routes if len(routes) <= (self.fleet.vehicles or self.nodes) else None
 
@@ -65,6 +68,12 @@ class Formulation:
 
     def cost(self, solution: Solution) -> float:
         return float((self.uses(solution) * self.costs).sum() / 2)
+
+    def record_proof(self, solution: Solution, bound: float, context: Context) -> None:
+        """Stores a lower bound, given in the units of `costs`, and whether it is a proof."""
+        proved = self.cost(solution) - bound <= max(self.tolerance, 1e-12 * bound)
+        bound = self.instance.cost(solution) if proved else max(0.0, bound) / self.scale
+        context.details.update(optimal=bool(proved), bound=float(bound))
 
     def as_matrix(self, edges: np.ndarray, values: np.ndarray) -> np.ndarray:
         x = np.zeros_like(self.costs)

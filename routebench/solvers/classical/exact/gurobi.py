@@ -1,6 +1,5 @@
 """Gurobi on the edge formulation, with subtour and capacity cuts added lazily."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
@@ -58,7 +57,7 @@ class Gurobi(Solver):
             return enumerate_optimum(instance, context)
         formulation = Formulation(instance)
         edges, start = formulation.all_edges(), None
-        if self.eliminate and (first := formulation.first_solution(context.seed)):
+        if self.eliminate and (first := formulation.first_solution(context)):
             context.report(first)
             uses = formulation.uses(first)
             edges = solve_root(formulation, uses, context)[0].edges
@@ -126,10 +125,12 @@ class Gurobi(Solver):
             raise NoSolution(
                 "the instance has no feasible solution" if infeasible else "none found in time"
             )
-        bound = max(0.0, model.ObjBound) if math.isfinite(model.ObjBound) else 0.0
-        proved = model.ObjVal - bound <= max(formulation.tolerance, 1e-9 * bound)
-        context.details.update(optimal=bool(proved), bound=float(bound / formulation.scale))
-        return formulation.solution(formulation.as_matrix(edges, uses.X))
+        solution = formulation.solution(formulation.as_matrix(edges, uses.X))
+        closed = model.Status == GRB.OPTIMAL and not self.gap
+        formulation.record_proof(
+            solution, formulation.cost(solution) if closed else model.ObjBound, context
+        )
+        return solution
 
     @cached_property
     def _environment(self) -> Any:

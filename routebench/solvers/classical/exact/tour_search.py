@@ -3,25 +3,35 @@
 import numpy as np
 from numba import njit
 
+from routebench.solvers.interface import Context
+
 _NEIGHBOURS = 10
 _KICKS_A_NODE = 60
 _LONGEST_KICK = 40
+_KICKS_AT_ONCE = 2000  # between looks at the clock
 _GAIN = 1e-9
 
 
-def short_tour(costs: np.ndarray, seed: int) -> np.ndarray:
+def short_tour(costs: np.ndarray, context: Context) -> np.ndarray:
     """Iterated local search with 2-opt and 3-opt moves, on a symmetric matrix."""
     nodes = len(costs)
     if nodes < 8:
         return np.arange(nodes)
-    near = (costs + np.diag(np.full(nodes, np.inf))).argsort(axis=1, kind="stable")
-    near = np.ascontiguousarray(near[:, : min(_NEIGHBOURS, nodes - 1)])
-    random = np.random.default_rng(seed)
+    others = costs + np.diag(np.full(nodes, np.inf))
+    count = min(_NEIGHBOURS, nodes - 1)
+    near = others.argpartition(count, axis=1)[:, :count]
+    near = np.take_along_axis(near, np.take_along_axis(others, near, 1).argsort(axis=1), 1)
+    random = np.random.default_rng(context.seed)
     longest = min(_LONGEST_KICK, (nodes - 2) // 2)
     kicks = random.integers(
         [0, 1, 1], [nodes, longest + 1, longest + 1], (_KICKS_A_NODE * nodes, 3)
     )
-    return _search(costs, near, kicks)
+    tour = np.arange(nodes)
+    for first in range(0, len(kicks), _KICKS_AT_ONCE):
+        tour = _search(costs, near, tour, kicks[first : first + _KICKS_AT_ONCE])
+        if context.remaining() < 0.5 * (context.time_limit or 0):
+            break
+    return tour
 
 
 @njit(cache=True, inline="always")
@@ -81,10 +91,11 @@ def _improve(
 
 
 @njit(cache=True)
-def _search(costs: np.ndarray, near: np.ndarray, kicks: np.ndarray) -> np.ndarray:
+def _search(costs: np.ndarray, near: np.ndarray, tour: np.ndarray, kicks: np.ndarray) -> np.ndarray:
     nodes = len(costs)
-    tour, place = np.arange(nodes), np.arange(nodes)
-    best = tour.copy()
+    place, best = np.empty(nodes, np.int64), tour.copy()
+    for k in range(nodes):
+        place[tour[k]] = k
     pending, is_pending, count = np.arange(nodes), np.ones(nodes, np.bool_), nodes
     excess = 0.0  # the tour's length less the best one's
     for start, first, second in kicks:
