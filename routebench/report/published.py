@@ -24,6 +24,7 @@ class PublishedRow:
     hardware: str
     citation: str
     instances: int
+    parallel: bool = False  # if so, the elapsed time gives no time for one solve
     options: dict[str, Any] = field(default_factory=dict)
 
     @property

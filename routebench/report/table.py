@@ -76,7 +76,7 @@ def _published_cells(row: PublishedRow) -> tuple[str, ...]:
         str(row.instances),
         format_cost(row.cost),
         f"{row.gap:.3f}",
-        _seconds(row.elapsed_seconds / row.instances),
+        "-" if row.parallel else _seconds(row.elapsed_seconds / row.instances),
         row.elapsed,
     )
 

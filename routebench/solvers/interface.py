@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -75,7 +75,7 @@ class Solver:
     revision: ClassVar[int] = 1  # raise it when a change alters the answers
     packages: ClassVar[tuple[str, ...]] = ()  # the distributions that do the work
     licence: ClassVar[str] = "MIT"  # of the back end
-    max_nodes: ClassVar[int | None] = None
+    max_nodes: ClassVar[int | Mapping[str, int] | None] = None  # for all kinds, or for each
     needs: ClassVar[tuple[Need, ...]] = ()
 
     @classmethod
@@ -121,8 +121,11 @@ class Solver:
         """Why it cannot take this instance, or None if it can."""
         if instance.kind not in self.problems:
             return f"it solves {', '.join(self.problems).upper()}, not {instance.kind.upper()}"
-        if self.max_nodes is not None and instance.nodes > self.max_nodes:
-            return f"it takes up to {self.max_nodes:,} nodes, not {instance.nodes:,}"
+        limit = (
+            self.max_nodes[instance.kind] if isinstance(self.max_nodes, Mapping) else self.max_nodes
+        )
+        if limit is not None and instance.nodes > limit:
+            return f"it takes up to {limit:,} nodes, not {instance.nodes:,}"
         return next((need.value for need in self.needs if not need.met_by(instance)), None)
 
     def setup(self, threads: int) -> None:

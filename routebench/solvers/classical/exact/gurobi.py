@@ -16,7 +16,7 @@ from routebench.solvers.interface import Context, Need, NoSolution, Solver
 if TYPE_CHECKING:
     from routebench.solvers.classical.exact.formulation import Formulation
 
-_MAX_CVRP_NODES = 301
+_MAX_NODES = {"tsp": 2000, "cvrp": 301}
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,14 @@ class Gurobi(Solver):
 
     name = "gurobi"
     summary = "Gurobi with lazy subtour and capacity cuts"
-    problems = ("tsp", "cvrp")
+    problems = tuple(_MAX_NODES)
     packages = ("gurobipy", "highspy")
     licence = "commercial; the pip licence is for evaluation and forbids publishing benchmarks"
-    max_nodes = 2000
+    max_nodes = _MAX_NODES
     needs = (Need.SYMMETRY,)
 
     def budget(self, time_limit: float | None) -> str:
         return f"until within {100 * self.gap:g}%" if self.gap else "until proved optimal"
-
-    def unsupported(self, instance: Any) -> str | None:
-        if instance.kind == "cvrp" and instance.nodes > _MAX_CVRP_NODES:
-            return f"it takes up to {_MAX_CVRP_NODES} nodes on CVRP, not {instance.nodes:,}"
-        return super().unsupported(instance)
 
     def setup(self, threads: int) -> None:
         warm_up(self)

@@ -1,7 +1,6 @@
 """The `exact` solver: proven optima with no licence."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,17 +19,11 @@ class Exact(Solver):
     summary = "Proven optima, by branch and cut on HiGHS or by CP-SAT"
     problems = tuple(_MAX_NODES)
     packages = ("highspy", "ortools")
+    max_nodes = _MAX_NODES
     licence = "MIT (HiGHS), Apache 2.0 (CP-SAT)"
 
     def budget(self, time_limit: float | None) -> str:
         return "until proved optimal"
-
-    def unsupported(self, instance: Any) -> str | None:
-        if instance.nodes > (limit := _MAX_NODES.get(instance.kind, instance.nodes)):
-            return (
-                f"it takes up to {limit:,} nodes on {instance.kind.upper()}, not {instance.nodes:,}"
-            )
-        return super().unsupported(instance)
 
     def setup(self, threads: int) -> None:
         import routebench.solvers.classical.exact.cp_sat  # noqa: F401
