@@ -12,9 +12,9 @@ def doctor(
         list[str] | None, typer.Option(metavar="NAME", help="Only this solver. Repeatable.")
     ] = None,
 ) -> None:
-    """Solve a tiny instance with each solver, and say how to install the missing ones.
+    """Try every solver, and say how to install missing ones.
 
-    Exits with 1 if a solver is installed but does not work.
+    Each really solves a tiny instance. Exits with 1 if one is installed but does not work.
     """
     from routebench.runner.health import examine
     from routebench.solvers.registry import SOLVERS, make_solver

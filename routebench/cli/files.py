@@ -64,7 +64,7 @@ def generate(
     limit: Limit = str(defaults.LIMIT),
     offset: Offset = 0,
 ) -> None:
-    """Write a set as a folder of TSPLIB or VRPLIB files, or as one npz."""
+    """Write a set as TSPLIB or VRPLIB files, or as one npz."""
     from routebench.datasets import load_problem
     from routebench.datasets.generate import write_set
     from routebench.datasets.problem_set import parse_limit
