@@ -118,6 +118,11 @@ def test_lkh_parameters_reach_lkh(via, installed):
         routebench.run(f"lkh:via={via},MOVE_TYPE=1", "tsp20", limit=1)
 
 
+def test_ortools_repairs_a_start_that_misses_windows():
+    solves = routebench.run("ortools:iterations=300", "tsptw50", limit=4)
+    assert solves.status.tolist() == ["ok"] * 4
+
+
 def test_the_paper_preset_is_one_run_of_ten_thousand_trials(installed):
     (solve,) = routebench.run(installed("lkh:preset=paper"), "tsp20", limit=1).itertuples()
     assert (solve.budget, solve.solver) == ("1 run(s) of 10000 trials", "lkh:preset=paper")

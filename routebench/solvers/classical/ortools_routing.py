@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from routebench.problems import CVRP, Instance, Solution, windows_of
+from routebench.problems import CVRP, TSPTW, Infeasible, Instance, Solution, Tour, windows_of
 from routebench.problems.walks import solution_from_walk
 from routebench.solvers.classical.conditioning import fleet_size
 from routebench.solvers.classical.enumeration import enumerate_optimum
@@ -16,6 +16,7 @@ from routebench.solvers.interface import Context, NoSolution, Solver
 _DEFAULT_SOLUTIONS = 500
 # Guided local search goes on for ever if it can find no neighbour, and so no further solution.
 _SMALLEST = 6
+_LATENESS_PRICE = 10**6  # for each unit: about a longest leg
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ class ORTools(Solver):
         vehicles = fleet_size(scaled) if isinstance(scaled, CVRP) else 1
         manager = pywrapcp.RoutingIndexManager(instance.nodes, vehicles, 0)
         model = pywrapcp.RoutingModel(manager)
-        _add_constraints(model, manager, scaled)
+        order = _window_order(scaled) if isinstance(scaled, TSPTW) else None
+        _add_constraints(
+            model, manager, scaled, soft=bool(order and not _is_feasible(scaled, order))
+        )
 
         parameters = pywrapcp.DefaultRoutingSearchParameters()
         starts = routing_enums_pb2.FirstSolutionStrategy
@@ -64,15 +68,18 @@ class ORTools(Solver):
         if context.time_limit:
             parameters.time_limit.FromMicroseconds(max(1000, int(1e6 * context.remaining())))
         model.CloseModelWithParameters(parameters)
-        start = _deadline_order(model, manager, scaled) if instance.kind == "tsptw" else None
-        if start:
+        if order:
+            route = [manager.NodeToIndex(node) for node in order[1:]]
+            start = model.ReadAssignmentFromRoutes([route], True)
             assignment = model.SolveFromAssignmentWithParameters(start, parameters)
         else:
             assignment = model.SolveWithParameters(parameters)
-        walk = _walk(model, manager, assignment) if assignment else []
-        if len(walk) < instance.nodes - 1 + vehicles:
+        solution = solution_from_walk(
+            instance, _walk(model, manager, assignment) if assignment else []
+        )
+        if not assignment or (_is_tight(scaled) and not _is_feasible(instance, solution)):
             raise NoSolution("OR-Tools found no feasible solution")
-        return solution_from_walk(instance, walk)
+        return solution
 
     def _solutions(self, time_limit: float | None) -> int | None:
         return self.iterations or (None if time_limit else _DEFAULT_SOLUTIONS)
@@ -84,37 +91,44 @@ def _is_tight(instance: Instance) -> bool:
     return limited_fleet or windows_of(instance) is not None
 
 
-def _add_constraints(model: Any, manager: Any, instance: Instance) -> None:
+def _is_feasible(instance: Instance, solution: Solution) -> bool:
+    try:
+        instance.cost(solution)
+    except Infeasible:
+        return False
+    return True
+
+
+def _window_order(instance: TSPTW) -> Tour:
+    """A start for the search, which insertion rarely finds: by closing time or by mid-window."""
+    windows = instance.windows
+    keys = (windows.closes, windows.opens + windows.closes)
+    by_close, by_middle = ([0, *(key[1:].argsort(kind="stable") + 1).tolist()] for key in keys)
+    return by_close if _is_feasible(instance, by_close) else by_middle
+
+
+def _add_constraints(model: Any, manager: Any, instance: Instance, soft: bool) -> None:
+    """A search that starts late for some windows needs them `soft`, to repair that."""
     matrix = instance.distances.matrix().astype(np.int64)
     travel = model.RegisterTransitMatrix(matrix.tolist())  # a Python callback is far slower
     model.SetArcCostEvaluatorOfAllVehicles(travel)
+    longest_solution = int(matrix.max(axis=1).sum() + matrix[0].sum())
     customers = [manager.NodeToIndex(node) for node in range(1, instance.nodes)]
     if isinstance(instance, CVRP):
         demand = model.RegisterUnaryTransitVector(instance.demands.tolist())
         model.AddDimension(demand, 0, instance.capacity, True, "load")
+        # Skipping a customer at a price above any solution's lets the search start, and repair.
+        for index in customers if _is_tight(instance) else ():
+            model.AddDisjunction([index], longest_solution + 1)
     if windows := windows_of(instance):
-        horizon = int(windows.closes[0])
+        horizon = int(windows.opens.max() + longest_solution if soft else windows.closes[0])
         model.AddDimension(travel, horizon, horizon, False, "time")
         time = model.GetDimensionOrDie("time")
-        for index, opens, closes in zip(
-            customers, windows.opens[1:], windows.closes[1:], strict=True
-        ):
-            time.CumulVar(index).SetRange(int(opens), int(min(closes, horizon)))
-    if _is_tight(instance):
-        # Skipping a customer at a price above any tour's lets the search start and then repair.
-        price = int(matrix.max(axis=1).sum() + matrix[0].sum()) + 1
-        for index in customers:
-            model.AddDisjunction([index], price)
-
-
-def _deadline_order(model: Any, manager: Any, instance: Any) -> Any:
-    """The tour in order of closing time or mid-window, if one of them is feasible."""
-    windows = instance.windows
-    for key in (windows.closes, windows.opens + windows.closes):
-        order = [manager.NodeToIndex(int(node)) for node in key[1:].argsort(kind="stable") + 1]
-        if start := model.ReadAssignmentFromRoutes([order], True):
-            return start
-    return None
+        for node, index in enumerate([model.End(0), *customers]):
+            opens, closes = int(windows.opens[node]), min(int(windows.closes[node]), horizon)
+            time.CumulVar(index).SetRange(opens, horizon if soft else closes)
+            if soft:
+                time.SetCumulVarSoftUpperBound(index, closes, _LATENESS_PRICE)
 
 
 def _walk(model: Any, manager: Any, assignment: Any) -> list[int]:
