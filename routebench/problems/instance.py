@@ -25,7 +25,6 @@ class Instance(ABC):
     distances: Distances
 
     kind: ClassVar[str]
-    maximise: ClassVar[bool] = False
 
     @property
     def nodes(self) -> int:

@@ -110,6 +110,15 @@ def test_files_of_one_name_in_two_folders_stay_apart(tmp_path, monkeypatch):
     assert routebench.table("s.csv", results="../r").cost.tolist() == [4]
 
 
+def test_a_table_says_how_to_make_it_again(cli):
+    command = "run --solver savings --problem vrp20 --limit 2 --seed 7"
+    cli(*command.split())
+    (row,) = routebench.table().itertuples()
+    text = flowed(cli("table").stdout)
+    facts = (f"routebench {command}", "seed 7", row.set_hash, row.backend, row.hardware)
+    assert all(fact in text for fact in (*facts, "CVRP with exact distances", "HGS, 0.3 CPU s"))
+
+
 def test_only_the_matching_published_row_is_shown():
     routebench.run("hgs:iterations=1", ["vrp100", "vrp100:split=validation"], limit=1)
     table = routebench.table()

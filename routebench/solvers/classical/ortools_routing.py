@@ -14,7 +14,7 @@ from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.interface import Context, NoSolution, Solver
 
 _DEFAULT_SOLUTIONS = 500
-# Guided local search goes on for ever if it can find no neighbour, and so no further solution.
+_FAILURES_A_SOLUTION = 30  # a search that moves has about three
 _SMALLEST = 6
 _LATENESS_PRICE = 10**6  # for each unit: about a longest leg
 
@@ -65,6 +65,9 @@ class ORTools(Solver):
         )
         if count := self._solutions(context.time_limit):
             parameters.solution_limit = count
+            # With no feasible neighbour it finds no further solution, and would go on for ever.
+            failures = _FAILURES_A_SOLUTION * (count + instance.nodes)
+            model.AddSearchMonitor(model.solver().FailuresLimit(failures))
         if context.time_limit:
             parameters.time_limit.FromMicroseconds(max(1000, int(1e6 * context.remaining())))
         model.CloseModelWithParameters(parameters)
