@@ -52,12 +52,12 @@ class Gurobi(Solver):
             return enumerate_optimum(instance, context)
         formulation = Formulation(instance)
         edges, start = formulation.all_edges(), None
+        context.details["optimal"] = False
         if self.eliminate and (first := formulation.first_solution(context)):
             context.report(first)
             uses = formulation.uses(first)
             edges = solve_root(formulation, uses, context)[0].edges
             if not context.remaining():  # the edges are not yet proved to be enough
-                context.details["optimal"] = False
                 return first
             start = uses[edges[0], edges[1]]
         with gurobipy.Model(env=self._environment) as model:
@@ -115,6 +115,8 @@ class Gurobi(Solver):
         model.Params.Seed = context.seed % 2_000_000_001
         model.Params.TimeLimit = min(context.remaining(), GRB.INFINITY)
         model.optimize(add_cuts)
+        if not model.SolCount and start is not None:  # the time ran out before it read the start
+            return formulation.solution(formulation.as_matrix(edges, start))
         if not model.SolCount:
             infeasible = model.Status == GRB.INFEASIBLE
             raise NoSolution(
