@@ -1,21 +1,31 @@
-"""Writes a table of shipped reference costs from the results of one solver on one set.
+"""Writes a table of shipped reference costs: the best solution of each instance in a store.
 
     routebench run --solver hgs --problem vrp100 --limit 1000 --time-limit 5 --seed 1 --results DIR
-    python benchmarks/make_references.py vrp100 DIR
+    python benchmarks/make_references.py vrp100 DIR vrp100
 
-routebench/datasets/reference_costs/index.toml gives the command behind each table.
+The arguments are the table's name, the store and the sets. Where some solver could prove optima,
+each row is marked. routebench/datasets/reference_costs/index.toml gives the commands of each table.
 """
 
 import sys
 
 import routebench
 from routebench.datasets.references import FOLDER
+from routebench.problems import loss_of
 
-problem, results = sys.argv[1:]
-solves = routebench.export(problem, results=results)
-if (solves.status != "ok").any() or solves.instance.duplicated().any():
-    sys.exit(f"{results} must hold exactly one checked solution for each instance of {problem}.")
-solves[["instance", "instance_digest", "cost"]].to_csv(
-    FOLDER / f"{problem}.csv", index=False, float_format="%.12f"
+table, results, *problems = sys.argv[1:]
+solves = routebench.export(problems, results=results)
+if (solves.status != "ok").any():
+    sys.exit(f"{results} holds failed solves.")
+solves["loss"] = list(map(loss_of, solves.kind, solves.cost))
+solves["mark"] = solves.groupby("instance_digest").optimal.transform("any")
+best = solves.loc[solves.groupby("instance_digest", sort=False).loss.idxmin()]
+best["mark"] = best["mark"].map({True: "optimal", False: "best"})
+best = best.sort_values("instance", key=lambda names: names.astype(int)).sort_values(
+    "problem", kind="stable"
 )
-print(f"{len(solves)} references for {problem}, mean {solves.cost.mean():.4f}")
+if len(problems) > 1:
+    best["instance"] = best.problem + "/" + best.instance
+columns = ["instance", "instance_digest", "cost", *["mark"] * bool(solves.optimal.notna().any())]
+best[columns].to_csv(FOLDER / f"{table}.csv", index=False, float_format="%.12f")
+print(best.groupby(["problem", "mark"]).cost.agg(["count", "mean"]))

@@ -28,3 +28,21 @@ def all_routes(nodes):
                 routes[-1] = [*routes[-1], customer]
             if routes == sorted(routes):
                 yield routes
+
+
+def best_prize_cost(instance):
+    """For OP or PCTSP: the shortest tour through each set of customers, by Held and Karp."""
+    legs = instance.distances.matrix().tolist()
+    paths = {(frozenset(), 0): (0.0, [0])}
+    tours = {}
+    for _ in range(instance.nodes):
+        longer = {}
+        for (visited, last), (length, path) in paths.items():
+            closed = (length + legs[last][0], path)
+            tours[visited] = min(tours.get(visited, closed), closed)
+            for node in set(range(1, instance.nodes)) - visited:
+                key, found = (visited | {node}, node), (length + legs[last][node], [*path, node])
+                longer[key] = min(longer.get(key, found), found)
+        paths = longer
+    costs = [cheapest(instance, [tour]) for _, tour in tours.values()]
+    return (max if instance.maximise else min)(cost for cost in costs if cost is not None)

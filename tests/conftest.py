@@ -61,11 +61,19 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def published(shared, monkeypatch):
+    """Makes the authors' checkpoints the default weights, and gives their folder."""
+    monkeypatch.setenv("ROUTEBENCH_CHECKPOINTS", str(shared / "checkpoints"))
+    return shared / "checkpoints" / "pretrained"
+
+
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     """Every test starts in an empty folder, as a new user does."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("ROUTEBENCH_CHECKPOINTS", str(tmp_path / "none"))  # so none is downloaded
     return tmp_path
 
 

@@ -114,8 +114,7 @@ class Batched(Solver):
     name = "batched"
     problems = ("cvrp",)
 
-    @property
-    def batch_size(self):
+    def batch_size(self, instance):
         return 4
 
     def solve_batch(self, instances, context):

@@ -41,7 +41,7 @@ def list_names() -> None:
         + [
             (
                 "PATH",
-                "A file or folder: TSPLIB, VRPLIB, Solomon, TSPTW matrix, CSV, npz, pickle",
+                "A file or folder: TSPLIB, VRPLIB, OPLib, Solomon, TSPTW matrix, CSV, npz, pickle",
                 FileOptions,
             )
         ],

@@ -24,7 +24,7 @@ app.command("list")(listing.list_names)
 app.command()(doctor.doctor)
 app.command()(files.check)
 app.command()(files.generate)
-app.command()(train.train)
+app.add_typer(train.app, name="train")
 
 
 def _show_version(wanted: bool) -> None:

@@ -22,6 +22,7 @@ from routebench.options import format_spec
 _CONTAINERS = {".npz": open_npz, ".pkl": open_pickle, ".pickle": open_pickle}
 _SPREADSHEETS = (".csv", ".tsv")
 _SUFFIXES = {".tsp", ".atsp", ".vrp", ".vrptw", ".tsptw", ".tw", ".txt", ".dat"}
+_SUFFIXES |= {".oplib", ".op", ".pctsp"}
 _SUFFIXES |= {*_CONTAINERS, *_SPREADSHEETS}
 _NOT_INSTANCES = re.compile(r"^\.|^(readme|licen[sc]e)(\.txt|\.md)?$|\.tour$", re.I)
 
@@ -77,10 +78,17 @@ class FileSet:
             instance = build_instance(fields, self.options)
         if several:
             return Case(str(position) if alone else f"{source.name}/{position}", instance)
-        if self.options.capacity and fields.capacity not in (None, self.options.capacity):
-            return Case(source.name, instance)  # any solution beside it is for the other capacity
+        if self._overrides(fields) or (instance.kind == "sdvrp" and fields.kind != "sdvrp"):
+            return Case(source.name, instance)  # any solution beside it is for the other problem
         as_written = instance.distances.rounding == fields.rounding
         return Case(source.name, instance, reference_beside(source.path, instance, as_written))
+
+    def _overrides(self, fields: Fields) -> bool:
+        pairs = (
+            (getattr(fields, name), getattr(self.options, name))
+            for name in ("capacity", "max_length", "min_prize", "kind")
+        )
+        return any(None not in pair and pair[0] != pair[1] for pair in pairs)
 
 
 @contextmanager
@@ -103,7 +111,7 @@ def _read_text_format(path: Path, options: FileOptions) -> Fields:
     if tsptw_matrix.looks_like_tsptw_matrix(lines):
         return tsptw_matrix.read_tsptw_matrix(lines)
     raise lines[0].error(
-        "this is not the start of a whole TSPLIB, VRPLIB, Solomon or TSPTW matrix file. "
+        "this is not the start of a whole TSPLIB, VRPLIB, OPLib, Solomon or TSPTW matrix file. "
         "A table of coordinates must be a .csv, with commas, semicolons or tabs."
     )
 

@@ -7,18 +7,33 @@ does. It returns a function from a position to that instance.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
 
-from routebench.problems import ATSP, CVRP, TSP, TSPTW, VRPTW, Distances, Instance, TimeWindows
+from routebench.problems import (
+    ATSP,
+    CVRP,
+    OP,
+    PCTSP,
+    SDVRP,
+    SPCTSP,
+    TSP,
+    TSPTW,
+    VRPTW,
+    Distances,
+    Instance,
+    TimeWindows,
+)
 
 Drawn = Callable[[int], Instance]
 Split = Literal["test", "validation", "train"]
 
 PAPER_CAPACITIES = {10: 20, 20: 30, 50: 40, 100: 50}
+PAPER_LENGTHS = {20: 2.0, 50: 3.0, 100: 4.0}
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,16 @@ class SetOptions:
 class VehicleSetOptions(SetOptions):
     capacity: (
         Annotated[int, Meta(ge=9, le=10**12, description="default: follows the size")] | None
+    ) = None
+
+
+@dataclass(frozen=True)
+class OrienteeringSetOptions(SetOptions):
+    prize: Annotated[Literal["dist", "const", "unif"], Meta(description="dist, const or unif")] = (
+        "dist"
+    )
+    max_length: (
+        Annotated[float, Meta(gt=0, le=1e9, description="default: follows the size")] | None
     ) = None
 
 
@@ -52,21 +77,70 @@ def default_capacity(customers: int) -> int:
     return round(float(np.interp(math.log(customers), np.log(sizes), capacities)))
 
 
+def default_length(customers: int) -> float:
+    """The papers' limits, linear in sqrt(n) between them and in proportion to it outside.
+
+    That keeps about half of the customers within reach of one tour.
+    """
+    sizes, lengths = zip(*PAPER_LENGTHS.items(), strict=True)
+    inside = min(max(customers, sizes[0]), sizes[-1])
+    length = np.interp(math.sqrt(inside), np.sqrt(sizes), lengths) * math.sqrt(customers / inside)
+    return round(float(length), 2)
+
+
 def draw_tsp(random: np.random.RandomState, count: int, size: int, _: SetOptions) -> Drawn:
     points = random.uniform(size=(count, size, 2))
     return lambda k: TSP(Distances(points[k]))
 
 
-def draw_cvrp(
-    random: np.random.RandomState, count: int, size: int, options: VehicleSetOptions
-) -> Drawn:
+def _depot_and_customers(random: np.random.RandomState, count: int, size: int) -> np.ndarray:
     depots = random.uniform(size=(count, 1, 2))
-    customers = random.uniform(size=(count, size, 2))
-    demands = random.randint(1, 10, size=(count, size), dtype=np.int64)
+    return np.concatenate((depots, random.uniform(size=(count, size, 2))), axis=1)
+
+
+def _with_depot(values: np.ndarray) -> np.ndarray:
+    """(count, size) to (count, size + 1), with 0 for the depot."""
+    return np.insert(values, 0, 0, axis=1)
+
+
+def draw_cvrp(
+    random: np.random.RandomState,
+    count: int,
+    size: int,
+    options: VehicleSetOptions,
+    problem: type[CVRP] = CVRP,
+) -> Drawn:
+    points = _depot_and_customers(random, count, size)
+    demands = _with_depot(random.randint(1, 10, size=(count, size), dtype=np.int64))
     capacity = options.capacity or default_capacity(size)
-    return lambda k: CVRP(
-        Distances(np.concatenate((depots[k], customers[k]))), np.append(0, demands[k]), capacity
-    )
+    return lambda k: problem(Distances(points[k]), demands[k], capacity)
+
+
+def draw_op(
+    random: np.random.RandomState, count: int, size: int, options: OrienteeringSetOptions
+) -> Drawn:
+    points = _depot_and_customers(random, count, size)
+    if options.prize == "const":
+        hundredths = np.full((count, size), 100)
+    elif options.prize == "unif":
+        hundredths = 1 + random.randint(0, 100, size=(count, size), dtype=np.int64)
+    else:
+        away = np.linalg.norm(points[:, :1] - points[:, 1:], axis=-1)
+        hundredths = 1 + (away / away.max(axis=-1, keepdims=True) * 99).astype(np.int64)
+    prizes, max_length = _with_depot(hundredths / 100), options.max_length or default_length(size)
+    return lambda k: OP(Distances(points[k]), prizes[k], max_length)
+
+
+def draw_spctsp(
+    random: np.random.RandomState, count: int, size: int, _: SetOptions, stochastic: bool = True
+) -> Drawn:
+    points = _depot_and_customers(random, count, size)
+    penalties = _with_depot(random.uniform(size=(count, size)) * (default_length(size) * 3 / size))
+    prizes = _with_depot(random.uniform(size=(count, size)) * 4 / size)
+    if not stochastic:
+        return lambda k: PCTSP(Distances(points[k]), prizes[k], penalties[k])
+    real_prizes = _with_depot(random.uniform(size=(count, size))) * prizes * 2
+    return lambda k: SPCTSP(Distances(points[k]), prizes[k], penalties[k], real_prizes[k])
 
 
 def draw_atsp(random: np.random.RandomState, count: int, size: int, _: SetOptions) -> Drawn:
@@ -132,6 +206,26 @@ FAMILIES = {
         draw_cvrp,
         tuple(PAPER_CAPACITIES),
         VehicleSetOptions,
+    ),
+    "sdvrp": Family(
+        "Split delivery vehicle routing, on the instances of vrp",
+        partial(draw_cvrp, problem=SDVRP),
+        tuple(PAPER_CAPACITIES),
+        VehicleSetOptions,
+    ),
+    "op": Family(
+        "Orienteering, the largest prize from n customers on a tour of limited length",
+        draw_op,
+        tuple(PAPER_LENGTHS),
+        OrienteeringSetOptions,
+    ),
+    "pctsp": Family(
+        "Prize collecting TSP, n customers with prizes and penalties",
+        partial(draw_spctsp, stochastic=False),
+        tuple(PAPER_LENGTHS),
+    ),
+    "spctsp": Family(
+        "Stochastic PCTSP, where a real prize shows on arrival", draw_spctsp, tuple(PAPER_LENGTHS)
     ),
     "atsp": Family("Asymmetric TSP, a random matrix", draw_atsp, max_size=1000, has_matrix=True),
     "tsptw": Family("TSP with large time windows, n nodes with the depot", draw_tsptw, (100,)),

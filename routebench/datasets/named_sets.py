@@ -7,10 +7,12 @@ import numpy as np
 
 from routebench.datasets.generators import (
     FAMILIES,
+    OrienteeringSetOptions,
     SetOptions,
     Split,
     VehicleSetOptions,
     default_capacity,
+    default_length,
 )
 from routebench.datasets.problem_set import Case, ProblemSet, require_room, select
 from routebench.errors import InputError, unknown_name
@@ -44,6 +46,12 @@ class NamedSet:
         require_room(self.name, len(positions) * self.size * columns)
         pairs = zip(positions, self._draw(positions), strict=True)
         return ProblemSet(self.name, [Case(str(k), instance) for k, instance in pairs])
+
+    def fresh(self, count: int, *stream: int) -> list[Instance]:
+        """Training instances, which the numbers of `stream` decide and no named set holds."""
+        random = np.random.RandomState([0, 2, self.size, *stream])
+        drawn = FAMILIES[self.family].draw(random, count, self.size, self.options)
+        return [drawn(k) for k in range(count)]
 
     def _draw(self, positions: range) -> list[Instance]:
         family, options = FAMILIES[self.family], self.options
@@ -90,4 +98,6 @@ def _canonical(options: SetOptions, size: int) -> SetOptions:
         options = replace(options, seed=None)
     if isinstance(options, VehicleSetOptions) and options.capacity == default_capacity(size):
         options = replace(options, capacity=None)
+    if isinstance(options, OrienteeringSetOptions) and options.max_length == default_length(size):
+        options = replace(options, max_length=None)
     return options

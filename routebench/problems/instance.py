@@ -11,9 +11,10 @@ import numpy as np
 from routebench.errors import AboutNode
 from routebench.problems.distances import Distances
 
-Tour = list[int]  # every node once; the return to the first is implied
+Tour = list[int]  # no node twice; the return to the first is implied
 Routes = list[list[int]]  # the customers of each vehicle; the depot, node 0, is implied
-Solution = Tour | Routes
+Deliveries = list[list[list[int]]]  # routes of [customer, quantity] pairs
+Solution = Tour | Routes | Deliveries
 
 
 class Infeasible(AboutNode):
@@ -25,6 +26,7 @@ class Instance(ABC):
     distances: Distances
 
     kind: ClassVar[str]
+    maximise: ClassVar[bool] = False  # whether a higher `cost` is better
 
     @property
     def nodes(self) -> int:
@@ -57,8 +59,13 @@ def node_list(value: Any, what: str) -> list[int]:
 
 
 def require_each_once(visits: list[int], first: int, last: int, noun: str) -> None:
-    if sorted(visits) == list(range(first, last + 1)):
-        return
+    if sorted(visits) != list(range(first, last + 1)):
+        require_at_most_once(visits, first, last, noun)
+        missing = min(set(range(first, last + 1)).difference(visits))
+        raise Infeasible(f"{noun} {{node}} is not visited", missing)
+
+
+def require_at_most_once(visits: list[int], first: int, last: int, noun: str) -> None:
     seen = set()
     for node in visits:
         if not first <= node <= last:
@@ -66,4 +73,3 @@ def require_each_once(visits: list[int], first: int, last: int, noun: str) -> No
         if node in seen:
             raise Infeasible(f"{noun} {{node}} is visited more than once", node)
         seen.add(node)
-    raise Infeasible(f"{noun} {{node}} is not visited", min(set(range(first, last + 1)) - seen))

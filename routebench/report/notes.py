@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from routebench.problems import MAXIMISED, STOCHASTIC
 from routebench.report.published import PublishedRow
 from routebench.report.summary import Row
 
@@ -34,9 +35,11 @@ def table_notes(
         )
     conventions = _unique(convention for row in rows for convention in row.conventions)
     notes.append(f"Instances: {per_row(_instances)}; {', '.join(conventions)}.")
+    if any(row.kinds & MAXIMISED for row in rows):
+        notes.append("The cost of an OP tour is its prize, so higher is better.")
     if references := _unique(source for row in rows for source in row.references):
         notes.append(
-            f"Gap: mean of 100 * (cost / reference - 1) over {per_row(_gap_coverage)}. "
+            f"Gap: {per_row(_gap_formula)} over {per_row(_gap_coverage)}. "
             f"Reference: {'; '.join(references)}."
         )
     else:
@@ -62,6 +65,8 @@ def _warnings(row: Row, label: str) -> Iterable[str]:
             f"+ {label} answered after its limit on {len(row.overruns)} of {row.total}, "
             f"at worst in {max(row.overruns):.3g} s."
         )
+    if row.hindsight:
+        yield f"{label} is a bound and no policy: it was given the whole scenario in advance."
     if row.retries:
         yield f"{label} includes {row.retries} retried solve(s)."
     if len(row.times) > 1:
@@ -73,6 +78,16 @@ def _instances(row: Row) -> str:
     first, last, count = row.instances[0], row.instances[-1], len(row.instances)
     span = first if count == 1 else f"{count:,} from {first} to {last}"
     return f"{span} (set hash {row.set_hash})"
+
+
+def _gap_formula(row: Row) -> str:
+    def formula(kind: str) -> str:
+        if kind in STOCHASTIC:
+            return "100 * (mean cost / mean reference - 1)"
+        shortfall = "1 - cost / reference" if kind in MAXIMISED else "cost / reference - 1"
+        return f"mean of 100 * ({shortfall})"
+
+    return " or ".join(_unique(map(formula, sorted(row.kinds))))
 
 
 def _gap_coverage(row: Row) -> str:
@@ -95,7 +110,7 @@ def _method(row: Row) -> str:
         parts.append(f"network {time.network:.2g} s + search {time.search:.2g} s")
     if sample.weights or row.batch_size > 1:
         parts.append(f"batch size {row.batch_size}")
-    parts += [sample.weights and f"weights {sample.weights}", sample.backend]
+    parts += [f"weights {', '.join(row.weights)}" if row.weights else None, sample.backend]
     return "; ".join(filter(None, parts))
 
 

@@ -43,8 +43,11 @@ def instance_order(name: str) -> tuple[int, str]:
 
 def references_of(solves: list[SolveRecord]) -> dict[str, Reference | None]:
     """One reference for each digest, whichever solution file lay beside it in earlier runs."""
-    newest = {s.digest: s.reference for s in sorted(solves, key=lambda solve: solve.listed)}
-    return {digest: reference_for(digest, supplied) for digest, supplied in newest.items()}
+    newest = {solve.digest: solve for solve in sorted(solves, key=lambda solve: solve.listed)}
+    return {
+        digest: reference_for(solve.kind, digest, solve.reference)
+        for digest, solve in newest.items()
+    }
 
 
 def solve_rows(results: Results) -> list[dict[str, Any]]:
@@ -69,13 +72,14 @@ def _row(solve: SolveRecord, reference: Reference | None, run: RunRecord | None)
         "seed": solve.seed,
         "status": solve.status,
         "cost": solve.cost,
-        "gap": gap_percent(solve.cost, reference),
+        "gap": gap_percent(solve.kind, solve.cost, reference),
         "wall_time": solve.wall_time,
         "cpu_time": solve.cpu_time,
         "network_time": solve.details.get("network_time"),
         "search_time": solve.details.get("search_time"),
         "optimal": solve.details.get("optimal"),
         "bound": solve.details.get("bound"),
+        "hindsight": solve.details.get("hindsight", False),
         "time_limit": solve.time_limit,
         "budget": solve.budget,
         "threads": solve.threads,

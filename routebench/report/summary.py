@@ -8,8 +8,9 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from routebench.datasets import Reference
-from routebench.datasets.references import gap_percent
+from routebench.datasets.references import MeanGap
 from routebench.errors import InputError
+from routebench.problems import loss_of
 from routebench.report.solves import UNKNOWN_HARDWARE, instance_order, references_of
 from routebench.runner.records import RunRecord, SolveRecord, digest_of
 from routebench.runner.store import Results, current_digests
@@ -45,6 +46,9 @@ class Row:
     proved: int | None  # how many solutions are proved optimal, for a solver that can tell
     enumerated: int
     outdated: int  # the problem's solves that `_current` left out
+    hindsight: bool  # whether the solver was shown what a policy may not see
+    weights: list[str]
+    kinds: set[str]
     conventions: list[str]  # kinds of problem, with their rounding
     instances: list[str]
     set_hash: str
@@ -100,7 +104,8 @@ def _current(solves: list[SolveRecord]) -> list[SolveRecord]:
 
 def _rank(row: Row) -> tuple[Any, ...]:
     # Mean costs over different instances do not compare, so a gap ranks first where there is one.
-    return bool(row.failures), row.gap is None, row.gap or 0, row.cost or 0, row.sample.solver
+    loss = loss_of(row.sample.kind, row.cost or 0)
+    return bool(row.failures), row.gap is None, row.gap or 0, loss, row.sample.solver
 
 
 def _summarise_row(
@@ -111,14 +116,13 @@ def _summarise_row(
 ) -> Row:
     solves = sorted(solves, key=lambda solve: (instance_order(solve.instance), solve.seed))
     by_instance = _grouped(solves, lambda solve: solve.digest)
-    costs, gaps, sources = [], [], set()
+    costs, gaps, sources = [], MeanGap(), set()
     for digest, seeds in by_instance.items():
         # Seeds are averaged first, so that an instance run more often weighs no more.
         cost = _mean(solve.cost for solve in seeds)
         reference = references[digest]
         costs.append(cost)
-        if reference and (gap := gap_percent(cost, reference)) is not None:
-            gaps.append(gap)
+        if gaps.add(seeds[0].kind, cost, reference) and reference:
             sources.add(reference.source)
     by_run = _grouped(solves, lambda solve: solve.run)
     by_hardware = _grouped(
@@ -131,8 +135,8 @@ def _summarise_row(
         total=len(solves),
         failures=[solve for solve in solves if solve.status != "ok"],
         cost=_mean(costs),
-        gap=_mean(gaps),
-        gap_instances=len(gaps),
+        gap=gaps.percent,
+        gap_instances=gaps.count,
         references=sorted(sources),
         times={hardware: _times(group) for hardware, group in by_hardware.items()},
         elapsed=sum(elapsed) if len(by_hardware) == 1 and all(elapsed) else None,
@@ -141,6 +145,9 @@ def _summarise_row(
         proved=sum(proofs) if proofs else None,
         enumerated=sum(solve.details.get("enumerated", False) for solve in solves),
         outdated=outdated,
+        hindsight=any(solve.details.get("hindsight") for solve in solves),
+        weights=sorted({solve.weights for solve in solves if solve.weights and solve.wall_time}),
+        kinds={solve.kind for solve in solves},
         conventions=sorted({f"{s.kind.upper()} with {s.rounding} distances" for s in solves}),
         instances=[seeds[0].instance for seeds in by_instance.values()],
         set_hash=digest_of(sorted(by_instance))[:8],

@@ -48,6 +48,7 @@ def _labels(rows: list[Row]) -> list[str]:
     for row in rows:
         limit, threads = row.sample.time_limit, row.sample.threads
         extras = [f"{limit:g} s"] if limit else []
+        extras += ["sees the future"] if row.hindsight else []
         extras += [f"{threads} threads"] if threads > 1 else []
         labels.append(row.sample.solver + (f" ({', '.join(extras)})" if extras else ""))
     counts = Counter(labels)
@@ -76,7 +77,9 @@ def _published_cells(row: PublishedRow) -> tuple[str, ...]:
         str(row.instances),
         format_cost(row.cost),
         f"{row.gap:.3f}",
-        "-" if row.parallel else _seconds(row.elapsed_seconds / row.instances),
+        "-"
+        if row.parallel or not row.elapsed_seconds
+        else _seconds(row.elapsed_seconds / row.instances),
         row.elapsed,
     )
 
@@ -120,6 +123,7 @@ def _record(row: Row, comparable: bool) -> dict[str, Any]:
         "overruns": len(row.overruns),
         "retries": row.retries,
         "proved_optimal": row.proved,
+        "hindsight": row.hindsight,
         "instances": len(row.instances),
         "conventions": "; ".join(row.conventions),
         "set_hash": row.set_hash,
@@ -128,7 +132,7 @@ def _record(row: Row, comparable: bool) -> dict[str, Any]:
         "threads": sample.threads,
         "workers": row.workers[-1],
         "batch_size": row.batch_size,
-        "weights": sample.weights,
+        "weights": ", ".join(row.weights) or None,
         "backend": sample.backend,
         "hardware": "; ".join(row.times),
         "reference": "; ".join(row.references) or None,

@@ -12,8 +12,7 @@ from routebench.runner.messages import Settings
 from routebench.runner.run import run_solvers
 from routebench.solvers import Solver
 
-# Large enough that no adapter answers them without its back end.
-_TRIAL_PROBLEMS = {"tsp": "tsp12", "cvrp": "vrp12"}
+_TRIAL_SIZE = 12  # large enough that no adapter answers without its back end
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,12 @@ def examine(solver: Solver) -> Health:
         backend = solver.backend()
     except InputError as error:
         return Health("missing", "", str(error))
-    problem = load_problem(_TRIAL_PROBLEMS[solver.problems[0]], 0, 1)
+    problem = load_problem(f"{solver.problems[0]}{_TRIAL_SIZE}", 0, 1)
     settings = Settings(defaults.SEED, time_limit=None, threads=1)
     with tempfile.TemporaryDirectory() as folder:
         try:
             (solve,) = run_solvers(
-                [solver], [problem], settings, Path(folder), "", progress=False
+                [solver.offline()], [problem], settings, Path(folder), "", progress=False
             ).solves
         except InputError as error:
             return Health("broken", backend, str(error))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from routebench.problems import Infeasible, Instance
+from routebench.problems import Infeasible, Instance, loss_of
 from routebench.runner.messages import Finished, Incumbent
 from routebench.runner.records import Status
 
@@ -51,7 +51,7 @@ def _improvements(
             cost = instance.cost(msgspec.json.decode(report.solution))
         except Infeasible:
             continue
-        if not curve or cost < curve[-1][1]:
+        if not curve or loss_of(instance.kind, cost - curve[-1][1]) < 0:
             curve.append((report.seconds, cost))
             best = report.solution
     return curve, best

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from itertools import groupby
 
 import msgspec
 import psutil
 
 from routebench.datasets import Case, ProblemSet
-from routebench.datasets.references import gap_percent, reference_for
+from routebench.datasets.references import MeanGap, reference_for
 from routebench.errors import InputError
 from routebench.runner.configuration import Configuration
 from routebench.runner.messages import Finished, Incumbent
@@ -16,6 +17,7 @@ from routebench.runner.progress import ProgressBar, say
 from routebench.runner.records import SolveRecord
 from routebench.runner.referee import judge
 from routebench.runner.store import StoreWriter, current_digests
+from routebench.solvers import Solver
 
 
 class RowJob:
@@ -31,6 +33,9 @@ class RowJob:
         if len(self._declined) == len(problem.cases):
             reason = next(iter(self._declined.values()))
             raise InputError(f"Cannot run {self._title}: {reason}.")
+        self._solver = solver.prepared(
+            [case.instance for case in problem.cases if case.name not in self._declined]
+        )
         self._records: dict[str, SolveRecord] = {}
         self._attempts: dict[str, int] = {}
         self._tally = _Tally()
@@ -101,10 +106,9 @@ class RowJob:
         workers: int,
         advance: Callable[[str], None],
     ) -> None:
-        solver, started = self._configuration.solver, time.monotonic()
+        solver, started = self._solver, time.monotonic()
         accepted = [case for case in cases if case.name not in self._declined]
-        size = solver.batch_size
-        batches = [accepted[start : start + size] for start in range(0, len(accepted), size)]
+        batches = _batches(solver, accepted)
         needed = max((solver.peak_bytes(case.instance) for case in accepted), default=0)
         workers = min(workers, len(batches), self._memory // max(needed, 1))
 
@@ -115,8 +119,11 @@ class RowJob:
                 for name, value in outcome.details.items()
             }
             for case, verdict in zip(batch, verdicts, strict=True):
+                fields = self._configuration.fields
+                if case.name not in self._declined and (own := solver.weights_for(case.instance)):
+                    fields = fields | {"weights": own}
                 record = SolveRecord(
-                    **self._configuration.fields,
+                    **fields,
                     run=run_id,
                     digest=case.instance.digest,
                     attempt=self._attempts[case.name] + 1,
@@ -154,6 +161,16 @@ class RowJob:
         self._tally.add(record)
 
 
+def _batches(solver: Solver, cases: list[Case]) -> list[Batch]:
+    """A batch shares its time equally, so it holds instances of one kind and size."""
+    batches = []
+    for _, run in groupby(cases, lambda case: (case.instance.kind, case.instance.nodes)):
+        alike = list(run)
+        size = solver.batch_size(alike[0].instance)
+        batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+    return batches
+
+
 def _share(seconds: float | None, batch: Batch) -> float | None:
     return None if seconds is None else seconds / len(batch)
 
@@ -162,8 +179,9 @@ class _Tally:
     """The running means shown beside the progress bar."""
 
     def __init__(self) -> None:
-        self._failed = self._solved = self._gaps = 0
-        self._cost_sum = self._gap_sum = 0.0
+        self._failed = self._solved = 0
+        self._cost_sum = 0.0
+        self._gaps = MeanGap()
 
     def add(self, record: SolveRecord) -> None:
         if record.cost is None:
@@ -171,15 +189,13 @@ class _Tally:
             return
         self._solved += 1
         self._cost_sum += record.cost
-        gap = gap_percent(record.cost, reference_for(record.digest, record.reference))
-        if gap is not None:
-            self._gaps += 1
-            self._gap_sum += gap
+        reference = reference_for(record.kind, record.digest, record.reference)
+        self._gaps.add(record.kind, record.cost, reference)
 
     def describe(self) -> str:
         parts = []
-        if self._gaps:
-            parts.append(f"gap {self._gap_sum / self._gaps:z.2f}%")
+        if self._gaps.count:
+            parts.append(f"gap {self._gaps.percent:z.2f}%")
         elif self._solved:
             parts.append(f"cost {self._cost_sum / self._solved:.6g}")
         if self._failed:

@@ -87,9 +87,8 @@ class Solver:
     def label(self) -> str:
         return format_spec(self.name, self)
 
-    @property
-    def batch_size(self) -> int:
-        """How many instances `solve_batch` takes at once."""
+    def batch_size(self, instance: Any) -> int:
+        """How many instances of this kind and size `solve_batch` takes at once."""
         return 1
 
     def identifying_options(self) -> dict[str, Any]:
@@ -107,6 +106,10 @@ class Solver:
 
     def weights(self) -> str | None:
         """A digest of the trained weights that it uses."""
+        return None
+
+    def weights_for(self, instance: Any) -> str | None:
+        """A digest of those that this instance gets, if it chooses among several."""
         return None
 
     def budget(self, time_limit: float | None) -> str | None:
@@ -127,6 +130,14 @@ class Solver:
         if limit is not None and instance.nodes > limit:
             return f"it takes up to {limit:,} nodes, not {instance.nodes:,}"
         return next((need.value for need in self.needs if not need.met_by(instance)), None)
+
+    def prepared(self, instances: list[Instance]) -> Self:
+        """The solver to send to the workers, with what these instances need found or fetched."""
+        return self
+
+    def offline(self) -> Self:
+        """The nearest solver that needs no download, for trying it out."""
+        return self
 
     def setup(self, threads: int) -> None:
         """Untimed, once a worker: import, load weights, compile."""

@@ -1,27 +1,25 @@
 """`routebench train dpdp`: label instances with HGS, fit the network, save the weights."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import safetensors.torch
-import torch
 
 from routebench.datasets.generators import Split
-from routebench.datasets.named_sets import TRAINING_SET_SIZE, NamedSet, parse_named_set
+from routebench.datasets.named_sets import TRAINING_SET_SIZE, NamedSet
 from routebench.errors import InputError
 from routebench.paths import require_new
-from routebench.runner import machine
 from routebench.runner.messages import Settings
 from routebench.runner.progress import say
 from routebench.runner.records import digest_of
 from routebench.runner.run import run_solvers
 from routebench.solvers.classical.hgs import HGS
-from routebench.solvers.dpdp.checkpoint import FORMAT_VERSION, METADATA_KEY, Architecture, Card
+from routebench.solvers.dpdp.checkpoint import Architecture, Card
 from routebench.solvers.dpdp.solver import DPDP
+from routebench.solvers.weights_file import FORMAT_VERSION
 from routebench.training.dpdp_fit import BATCH_SIZE, Example, Fitting
+from routebench.training.fitting import save_weights, training_family, use_threads
 
 # In a fraction of a second a small population gets much further than HGS's default one.
 _LABELLER = HGS(population=6, generation=9)
@@ -67,11 +65,10 @@ def train_dpdp(
     validation = label("validation", min(_VALIDATION_INSTANCES, recipe.labels))
     examples = label("train", recipe.labels)
 
-    threads = workers or min(machine.usable_cores(), 8)  # more do not help so small a batch
-    torch.set_num_threads(threads)
+    use_threads(workers)
     fitting = Fitting(examples, recipe.steps, recipe.seed)
     identity = digest_of([named.name, recipe, len(examples), Architecture(), DPDP.revision])
-    fitting.run(results / "labels" / f"dpdp-{identity}.pt", progress=True)
+    fitting.run(results / "labels" / f"dpdp-{identity}.pt")
 
     loss = fitting.validation_loss(validation)
     provenance = {
@@ -82,28 +79,17 @@ def train_dpdp(
         "steps": recipe.steps,
         "batch_size": BATCH_SIZE,
         "seed": recipe.seed,
-        "precision": "bfloat16" if fitting.bfloat16 else "float32",
         "validation_loss": round(loss, 5),
-        "training_seconds": round(fitting.seconds),
-        "threads": threads,
-        "hardware": machine.hardware(),
-        "routebench": machine.versions()["routebench"],
-        "torch": str(torch.__version__),
-        "date": time.strftime("%Y-%m-%d"),
+        **fitting.provenance(),
     }
     card = Card(FORMAT_VERSION, "cvrp", fitting.network.architecture, provenance)
-    metadata = {METADATA_KEY: msgspec.json.encode(card).decode()}
-    unfinished = output.with_name(f"{output.name}.part")
-    unfinished.write_bytes(safetensors.torch.save(fitting.network.state_dict(), metadata))
-    unfinished.replace(output)
+    save_weights(fitting.network, "dpdp", card, output)
     say(f"Validation loss {loss:.4f} on {len(validation)} instances.")
     return output
 
 
 def _training_family(recipe: Recipe) -> NamedSet:
-    named = parse_named_set(recipe.problem)
-    if named.options.split == "validation" or named.options.seed is not None:
-        raise InputError("Training draws instances of its own; give the problem no split or seed.")
+    named = training_family(recipe.problem)
     if not 1 <= recipe.labels <= TRAINING_SET_SIZE:
         raise InputError(f"--labels must be from 1 to {TRAINING_SET_SIZE:,}.")
     if recipe.steps < 1:

@@ -1,8 +1,5 @@
 """Fits the heatmap network to labelled instances, resumably."""
 
-import pickle
-import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from routebench.errors import InputError
 from routebench.problems import CVRP, Routes
-from routebench.runner.progress import ProgressBar
 from routebench.solvers.dpdp.checkpoint import Architecture
 from routebench.solvers.dpdp.features import build_graph, edge_labels
 from routebench.solvers.dpdp.network import HeatmapNetwork
+from routebench.training.fitting import Fit, decayed, has_bfloat16
 
 Example = tuple[CVRP, Routes]
 
@@ -23,17 +19,13 @@ BATCH_SIZE = 8
 _MUON_RATE = 0.01
 _ADAM_RATE = 0.004
 _WARM_UP_STEPS = 100
-_SAVE_INTERVAL = 20.0  # seconds
 
 
-class Fitting:
-    """The state of a fit. A step depends only on its number, so resuming changes nothing."""
-
+class Fitting(Fit):
     def __init__(self, examples: list[Example], steps: int, seed: int) -> None:
-        self.examples, self.steps, self.seed = examples, steps, seed
-        self.step = 0
-        self.seconds = 0.0
-        self.bfloat16 = _has_bfloat16()
+        super().__init__(steps, has_bfloat16())
+        self.examples, self.seed = examples, seed
+        self._mean_loss: float | None = None
         torch.manual_seed(seed)
         self.network = HeatmapNetwork(Architecture())
         # Muon suits the hidden matrices only; embeddings, biases and norms go to Adam.
@@ -48,24 +40,8 @@ class Fitting:
             torch.optim.AdamW(others, lr=_ADAM_RATE, weight_decay=0.0, fused=True),
         ]
 
-    def run(self, state_file: Path, progress: bool) -> None:
-        """Trains to the last step, continuing from `state_file` if it exists."""
-        if state_file.exists():
-            self._restore(state_file)
-        saved, mean_loss = time.monotonic(), None
-        with ProgressBar("training", self.steps, self.step, progress) as bar:
-            while self.step < self.steps:
-                loss = self.train_step()
-                mean_loss = loss if mean_loss is None else 0.99 * mean_loss + 0.01 * loss
-                bar.advance(f"loss {mean_loss:.4f}")
-                if time.monotonic() - saved > _SAVE_INTERVAL or self.step == self.steps:
-                    self.save(state_file)
-                    saved = time.monotonic()
-
-    def train_step(self) -> float:
-        start = time.perf_counter()
-        # Warm up, hold, then fall linearly to zero over the last 70% of the steps.
-        rate = min((self.step + 1) / _WARM_UP_STEPS, 1.0, (1 - self.step / self.steps) / 0.7)
+    def train_step(self) -> str:
+        rate = decayed(self.step, self.steps, _WARM_UP_STEPS)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
             loss = self._loss(self._batch())
         loss.backward()
@@ -73,31 +49,20 @@ class Fitting:
             optimiser.param_groups[0]["lr"] = rate * optimiser.defaults["lr"]
             optimiser.step()
             optimiser.zero_grad()
-        self.step += 1
-        self.seconds += time.perf_counter() - start
-        return loss.item()
+        self._mean_loss = 0.99 * (self._mean_loss or loss.item()) + 0.01 * loss.item()
+        return f"loss {self._mean_loss:.4f}"
 
     @torch.no_grad()
     def validation_loss(self, examples: list[Example]) -> float:
         return float(np.mean([self._loss([(example, False)]).item() for example in examples]))
 
-    def save(self, path: Path) -> None:
-        state = {
-            "step": self.step,
-            "seconds": self.seconds,
+    def state_dict(self) -> dict[str, Any]:
+        return {
             "network": self.network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
         }
-        unfinished = path.with_suffix(".part")
-        torch.save(state, unfinished)
-        unfinished.replace(path)
 
-    def _restore(self, path: Path) -> None:
-        try:
-            state: dict[str, Any] = torch.load(path, weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError):
-            raise InputError(f"{path} is damaged. Delete it to train from the start.") from None
-        self.step, self.seconds = state["step"], state["seconds"]
+    def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["network"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
@@ -117,9 +82,3 @@ class Fitting:
             rows.append((*graph, edge_labels(graph, routes)))
         *inputs, labels = (torch.from_numpy(np.stack(field)) for field in zip(*rows, strict=True))
         return functional.binary_cross_entropy_with_logits(self.network(*inputs).float(), labels)
-
-
-def _has_bfloat16() -> bool:
-    """Whether the processor computes in bfloat16; emulating it is slower than float32."""
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))

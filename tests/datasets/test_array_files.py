@@ -61,12 +61,12 @@ def nested_bomb():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (pickle.dumps([([0.0, 0.0], [[1.0, 1.0]], [1.0], 2.0)]), "not laid out"),  # orienteering
+        (pickle.dumps([([0.0, 0.0], [[1.0, 1.0]], [0.5], 1.0)]), "not laid out"),
         (pickle.dumps(nested_bomb()), "not laid out"),
         (pickle.dumps({"loc": []}), "list of instances"),
         (pickle.dumps([[[0.0, 0.0]]])[:-3], "not a whole pickle"),
     ],
-    ids=["orienteering", "bomb", "dict", "torn"],
+    ids=["prizes or shares of the capacity", "bomb", "dict", "torn"],
 )
 def test_other_pickles_are_refused(data, cause):
     Path("set.pkl").write_bytes(data)
@@ -84,7 +84,7 @@ def test_an_npz_with_the_depot_apart_is_read():
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"points": np.zeros((3, 2)), "prize": np.ones(3)}, "Unknown array 'prize'"),
+        ({"points": np.zeros((3, 2)), "height": np.ones(3)}, "Unknown array 'height'"),
         ({"points": np.zeros((2, 3, 3))}, r"instance 0: .*shape \(3, 3\)"),
         ({"points": np.zeros((2, 3, 2)), "capacity": np.ones(5)}, "capacity has shape"),
         ({"points": np.zeros((3, 2)), "kind": "cvrp"}, "says it is a 'cvrp'"),

@@ -30,6 +30,11 @@ def test_every_listed_solution_and_optimum_holds(shared):
             assert found.price(case.instance) == case.reference.cost == optimum, row["file"]
 
 
+def test_oplib_solutions_price_to_their_scores(shared):
+    cases = load_problem(str(shared / "instances/oplib")).cases
+    assert [case.reference.cost for case in cases] == [31, 1897, 29, 1668, 3180]
+
+
 @pytest.mark.parametrize(("name", "length"), [("pcb442", 221_440), ("gr666", 423_710)])
 def test_the_tour_in_file_order_has_tsplibs_check_value(shared, name, length):
     instance = load(shared / f"instances/tsplib/{name}.tsp").instance

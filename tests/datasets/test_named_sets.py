@@ -14,22 +14,34 @@ def digests(spec, offset=0, limit=3):
     return [case.instance.digest for case in load_problem(spec, offset, limit).cases]
 
 
-@pytest.mark.parametrize("name", ["tsp20", "tsp50", "tsp100", "vrp20", "vrp50", "vrp100"])
-def test_sets_equal_those_of_the_authors_code(shared, name):
-    golden = json.loads((shared / "golden/attention/datasets.json").read_text())["sets"][name]
+@pytest.mark.parametrize("size", [20, 50, 100])
+@pytest.mark.parametrize("family", ["tsp", "vrp", "op_const", "op_unif", "op_dist", "pctsp"])
+def test_sets_equal_those_of_the_authors_code(shared, family, size):
+    sets = json.loads((shared / "golden/attention/datasets.json").read_text())["sets"]
+    golden, (stem, _, prize) = sets[f"{family}{size}"], family.partition("_")
+    name = {"op": f"op{size}:prize={prize}", "pctsp": f"spctsp{size}"}.get(stem, f"{stem}{size}")
     instances = [case.instance for case in load_problem(name).cases]
     points = np.stack([instance.distances.points for instance in instances])
-    fields = {"loc": points}
-    if name.startswith("vrp"):
-        fields = {
-            "depot": points[:, 0],
-            "loc": points[:, 1:],
-            "demand": np.stack([instance.demands[1:] for instance in instances]),
-            "capacity": np.array([instance.capacity for instance in instances]),
-        }
+    fields = {"loc": points} if stem == "tsp" else {"depot": points[:, 0], "loc": points[:, 1:]}
+    ours = {"demand": "demands", "prize": "prizes", "penalty": "penalties"}
+    ours |= {"deterministic_prize": "prizes", "stochastic_prize": "real_prizes"}
+    for field in [field for field in golden if field[0] != "_" and field not in fields]:
+        values = np.array([getattr(instance, ours.get(field, field)) for instance in instances])
+        fields[field] = values[:, 1:] if values.ndim == 2 else values
     for field, values in fields.items():
         data = values.astype(golden[field]["dtype"]).tobytes()
         assert hashlib.sha256(data).hexdigest() == golden[field]["sha256"], field
+
+
+def test_twin_problems_share_their_instances():
+    vrp, sdvrp, pctsp, spctsp = (
+        load_problem(f"{family}50", 7, 1).cases[0].instance
+        for family in ("vrp", "sdvrp", "pctsp", "spctsp")
+    )
+    assert spctsp.expected.digest == pctsp.digest != spctsp.digest
+    assert np.array_equal(vrp.distances.points, sdvrp.distances.points)
+    assert np.array_equal(vrp.demands, sdvrp.demands)
+    assert vrp.digest != sdvrp.digest
 
 
 def test_a_short_selection_is_a_prefix_of_the_papers_set():

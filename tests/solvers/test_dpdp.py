@@ -11,7 +11,7 @@ import routebench
 from routebench import InputError
 from routebench.datasets import load_problem
 from routebench.problems import CVRP, Distances
-from routebench.solvers.dpdp.checkpoint import METADATA_KEY, SHIPPED_WEIGHTS, read_card
+from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS, read_card
 from routebench.solvers.dpdp.features import build_graph, edge_labels
 from routebench.solvers.dpdp.network import load_network
 
@@ -80,9 +80,9 @@ def test_unusable_checkpoints_are_refused_before_any_work(tmp_path):
     (tmp_path / "torn").write_bytes(SHIPPED_WEIGHTS.read_bytes()[:50_000])
     tensors = {"w": np.zeros(1)}
     safetensors.numpy.save_file(tensors, "foreign")
-    safetensors.numpy.save_file(tensors, "newer", {METADATA_KEY: json.dumps({"format": 99})})
+    safetensors.numpy.save_file(tensors, "newer", {"routebench.dpdp": json.dumps({"format": 99})})
     card = {"format": 1, "problem": "cvrp", "architecture": {}, "provenance": {}}
-    safetensors.numpy.save_file(tensors, "mismatched", {METADATA_KEY: json.dumps(card)})
+    safetensors.numpy.save_file(tensors, "mismatched", {"routebench.dpdp": json.dumps(card)})
     causes = {
         "absent": "no checkpoint file",
         "torn": "is damaged",

@@ -42,7 +42,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(monkeypatch):
             raise KeyboardInterrupt
         return real_step(fitting)
 
-    monkeypatch.setattr(dpdp_fit, "_SAVE_INTERVAL", 0)
+    monkeypatch.setattr("routebench.training.fitting._SAVE_INTERVAL", 0)
     monkeypatch.setattr(dpdp_fit.Fitting, "train_step", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train("resumed")

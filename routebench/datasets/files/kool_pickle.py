@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,17 +53,30 @@ def _fields(item: Any) -> Fields:
     try:
         if not isinstance(item, tuple):
             return Fields(_numbers(item))
-        depot, customers, third, fourth, *_ = item
+        depot, customers, third, fourth, *others = item
         points = np.vstack((_numbers(depot), _numbers(customers)))
         per_node = _numbers(third)
         if per_node.shape == (len(points), 2):
             return Fields(points, "nearest", windows=per_node)
-        # An orienteering instance has the same layout, with real prizes for whole demands.
-        if per_node.ndim == 1 and per_node.dtype.kind in "iu":
-            return Fields(points, demands=np.append(0, per_node), capacity=float(fourth))
+        if per_node.ndim == 1:
+            return _with_amounts(points, np.append(0, per_node), fourth, others)
     except (TypeError, ValueError, AttributeError, IndexError, OverflowError):
         pass
-    raise InputError("it is not laid out as Kool's TSP, CVRP or TSPTW instances are.")
+    raise InputError("it is not laid out as Kool's TSP, CVRP, TSPTW, OP or PCTSP instances are.")
+
+
+def _with_amounts(points: np.ndarray, amounts: np.ndarray, fourth: Any, others: list) -> Fields:
+    if len(others) == 1:
+        prizes, real_prizes = (np.append(0, _numbers(part)) for part in (fourth, others[0]))
+        fields = Fields(points, kind="pctsp", prizes=prizes, penalties=amounts, min_prize=1.0)
+        return replace(fields, real_prizes=real_prizes)
+    if amounts.dtype.kind in "iu":
+        return Fields(points, demands=amounts, capacity=float(fourth))
+    # OP has the layout of CVRP, with real prizes of at most 1 for whole demands. With a limit of 1
+    # they could as well be demands divided by the capacity.
+    if amounts.max() > 1 or fourth == 1:
+        raise ValueError
+    return Fields(points, prizes=amounts, max_length=float(fourth))
 
 
 def _numbers(value: Any) -> np.ndarray:

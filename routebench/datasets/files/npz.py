@@ -1,5 +1,6 @@
 """Reads and writes sets of equally large instances as numpy's npz."""
 
+import dataclasses
 import typing
 import zipfile
 import zlib
@@ -19,7 +20,11 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 # The dimensions of each array, for one instance. A set adds one in front.
 _DIMENSIONS = {"points": 2, "matrix": 2, "depot": 1, "demands": 1, "windows": 2, "service": 1}
 _DIMENSIONS |= {"capacity": 0, "vehicles": 0, "rounding": 0, "kind": 0}
+_PRIZE_ARRAYS, _PRIZE_LIMITS = ("prizes", "penalties", "real_prizes"), ("max_length", "min_prize")
+_DIMENSIONS |= dict.fromkeys(_PRIZE_ARRAYS, 1) | dict.fromkeys(_PRIZE_LIMITS, 0)
 _ALIASES = {"loc": "points", "locs": "points", "coords": "points", "demand": "demands"}
+_ALIASES |= {"prize": "prizes", "penalty": "penalties"}
+_ALIASES |= {"deterministic_prize": "prizes", "stochastic_prize": "real_prizes"}
 _TEXT = ("rounding", "kind")
 
 
@@ -74,14 +79,21 @@ def _fields(arrays: dict[str, np.ndarray]) -> Fields:
     valid = [name for literal in typing.get_args(Rounding) for name in typing.get_args(literal)]
     if rounding not in valid:
         raise unknown_name("rounding", rounding, valid)
-    values, demands = arrays["matrix" if explicit else "points"], arrays.get("demands")
+    values = arrays["matrix" if explicit else "points"]
     if "depot" in arrays:
         if arrays["depot"].shape != values.shape[1:]:
             raise InputError(f"the depot has shape {arrays['depot'].shape}, unlike the points.")
         values = np.vstack((arrays["depot"], values))
-    if demands is not None:
-        demands = _as_printed(demands)
-        demands = np.append(0, demands) if len(demands) == len(values) - 1 else demands
+    amounts: dict[str, Any] = {
+        name: np.append(np.zeros(int(len(array) == len(values) - 1)), _as_printed(array))
+        for name, array in arrays.items()
+        if name in ("demands", *_PRIZE_ARRAYS)  # the depot's may be left out
+    }
+    amounts |= {
+        name: float(_as_printed(arrays[name]))
+        for name in ("capacity", *_PRIZE_LIMITS)
+        if name in arrays
+    }
     if "windows" in arrays and arrays["windows"].shape != (len(values), 2):
         raise InputError(f"windows has shape {arrays['windows'].shape}, not ({len(values)}, 2).")
     if not 0 <= (vehicles := float(arrays.get("vehicles", 0))) <= 1e9:
@@ -91,11 +103,10 @@ def _fields(arrays: dict[str, np.ndarray]) -> Fields:
         rounding,
         rounding_is_deliberate=True,
         kind=str(arrays["kind"]).lower() if "kind" in arrays else None,
-        demands=demands,
-        capacity=float(_as_printed(arrays["capacity"])) if "capacity" in arrays else None,
         vehicles=int(vehicles) or None,
         windows=arrays.get("windows"),
         service=arrays.get("service"),
+        **amounts,
     )
 
 
@@ -113,4 +124,5 @@ def _arrays(instance: Instance) -> dict[str, Any]:
     if windows := windows_of(instance):
         arrays |= {"windows": np.column_stack((windows.opens, windows.closes))}
         arrays |= {"service": windows.service}
-    return arrays
+    held = {field.name for field in dataclasses.fields(instance)} & {*_PRIZE_ARRAYS, *_PRIZE_LIMITS}
+    return arrays | {name: getattr(instance, name) for name in sorted(held)}

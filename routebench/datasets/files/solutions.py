@@ -5,16 +5,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from routebench.datasets.files.text import Line, numbers, read_lines
 from routebench.datasets.files.tsplib import split_entries
-from routebench.problems import CVRP, Infeasible, Instance, Solution
-from routebench.problems.walks import solution_from_walk
+from routebench.errors import InputError
+from routebench.problems import (
+    CVRP,
+    SDVRP,
+    Deliveries,
+    Infeasible,
+    Instance,
+    PrizeProblem,
+    Solution,
+)
+from routebench.problems.walks import solution_from_walk, with_quantities
 
 _ROUTE = re.compile(r"route\s*#?\s*\d*\s*:(.*)", re.I)
+_DELIVERY = re.compile(r"(\d{1,13})\s*\(\s*(\d{1,15})\s*\)")  # customer (quantity)
+_TOUR_SECTIONS = ("TOUR_SECTION", "NODE_SEQUENCE_SECTION")  # TSPLIB's and OPLib's
 _COST = re.compile(
-    r"(?:cost|comment\s*:\s*length)\s*[:=]?\s*(\d+(?:\.(\d*))?(?:e[+-]?\d+)?)$", re.I
+    r"(?:cost|route_score|comment\s*:\s*length)\s*[:=]?\s*(\d+(?:\.(\d*))?(?:e[+-]?\d+)?)$", re.I
 )
 
 
@@ -41,23 +53,28 @@ class SolutionFile:
 
 
 def read_solution(path: Path, instance: Instance) -> SolutionFile:
-    """Reads VRPLIB routes, a TSPLIB tour, Concorde's output or a plain list of nodes."""
+    """Reads VRPLIB routes, a TSPLIB or OPLib tour, Concorde's output or a plain list of nodes."""
     lines = read_lines(path)
     costs = [match for line in lines if (match := _COST.match(line.text))]
     stated = (float(costs[0][1]), len(costs[0][2] or "")) if costs else (None, 0)
+    if isinstance(instance, SDVRP) and (deliveries := _deliveries(lines)):
+        return SolutionFile(deliveries, 0, *stated)
     if any(_ROUTE.match(line.text) for line in lines):
         return SolutionFile(solution_from_walk(instance, _route_walk(lines)), 0, *stated)
     body = [line for line in lines if not _COST.match(line.text)]
-    if any(line.text.upper().startswith("TOUR_SECTION") for line in body):
+    if any(line.text.upper().startswith(_TOUR_SECTIONS) for line in body):
         entries = split_entries(body)
-        walk = _nodes(entries["TOUR_SECTION"].data if "TOUR_SECTION" in entries else [])
+        walk = _nodes(next((entries[name].data for name in _TOUR_SECTIONS if name in entries), []))
         walk = walk[: walk.index(-1)] if -1 in walk else walk
     else:
         walk = _nodes(body)
         if isinstance(instance, CVRP) and not {0, instance.nodes} & set(walk):
             # No depot in either numbering: each line, or each inner list, is a route.
             parts = [Line(line.number, part) for line in body for part in line.text.split("]")]
-            return SolutionFile([route for part in parts if (route := _nodes([part]))], 0, *stated)
+            routes = [route for part in parts if (route := _nodes([part]))]
+            return SolutionFile(with_quantities(instance, routes), 0, *stated)
+        if isinstance(instance, PrizeProblem) and 0 not in walk and walk[:1] != [1]:
+            raise InputError("a list of nodes must start with the depot, as 0 or as 1.")
         if body and body[0].text == str(instance.nodes) == str(len(walk) - 1) and 0 in walk:
             walk = walk[1:]  # Concorde gives the count first
     first_number = 0 if 0 in walk else 1
@@ -75,12 +92,35 @@ def write_solution(stem: Path, solution: Any, cost: float) -> None:
     import vrplib
 
     if not solution or isinstance(solution[0], list):
-        routes = [route for route in solution if route]
+        routes = [
+            [f"{stop[0]}({stop[1]})" if isinstance(stop, list) else stop for stop in route]
+            for route in solution
+            if route
+        ]
         vrplib.write_solution(f"{stem}.sol", routes, {"Cost": f"{cost:.12g}"})
         return
     header = ["TYPE : TOUR", f"COMMENT : Length = {cost:.12g}", f"DIMENSION : {len(solution)}"]
     lines = [*header, "TOUR_SECTION", *(str(node + 1) for node in solution), "-1", "EOF", ""]
     Path(f"{stem}.tour").write_text("\n".join(lines))
+
+
+def _deliveries(lines: list[Line]) -> Deliveries | None:
+    """Routes with quantities, if it has any: `Route #1: 3(5) 7(2)`, or the JSON of an export."""
+    text = "".join(line.text for line in lines if not _COST.match(line.text))
+    if re.match(r"\[\s*\[\s*\[", text):
+        try:
+            return msgspec.json.decode(text, type=Deliveries)
+        except msgspec.DecodeError as error:
+            raise InputError(f"it is not routes of [customer, quantity] pairs ({error}).") from None
+    if "(" not in text:
+        return None
+    routes = []
+    for line in lines:
+        if match := _ROUTE.match(line.text):
+            if not re.fullmatch(r"[\s,0-]*", _DELIVERY.sub("", match[1])):  # the depot may stand
+                raise line.error("each stop must be written as customer(quantity).")
+            routes.append([list(map(int, stop)) for stop in _DELIVERY.findall(match[1])])
+    return routes
 
 
 def _route_walk(lines: list[Line]) -> list[int]:

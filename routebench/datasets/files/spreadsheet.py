@@ -26,10 +26,14 @@ _HEADINGS = {
     "closes": ("close", "closes", "due", "duedate", "duetime", "latest", "twlate", "twend"),
     "service": ("service", "servicetime", "serviceduration"),
     "capacity": ("capacity", "vehiclecapacity"),
+    "prize": ("prize", "prizes", "expectedprize"),
+    "real prize": ("realprize",),
+    "penalty": ("penalty", "penalties"),
     "label": ("", "id", "no", "index", "node", "name", "label", "customer", "custno", "city"),
 }
 _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
 _BLANKS = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0, "capacity": np.nan}
+_BLANKS |= {"prize": 0.0, "real prize": 0.0, "penalty": 0.0}
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -45,7 +49,7 @@ def read_spreadsheet(text: str, decimal: str | None) -> Fields:
         raise InputError(f"it is not a valid CSV ({error}).") from None
     if not 1 <= len(rows) <= MAX_NODES:
         raise InputError(f"it must have from 1 to {MAX_NODES:,} rows of nodes, not {len(rows):,}.")
-    if columns.keys() & {"demand", "opens", "closes"}:
+    if columns.keys() & {"demand", "opens", "closes", "prize"}:
         _require_depot_first(rows)
     cells = {name: [row.cells[k] for row in rows] for name, k in columns.items()}
     mark = _MARKS[decimal] if decimal else _decimal_mark(cells, rows, delimiter)
@@ -58,6 +62,9 @@ def read_spreadsheet(text: str, decimal: str | None) -> Fields:
         "exact" if planar else "haversine",
         demands=data.get("demand"),
         service=data.get("service"),
+        prizes=data.get("prize"),
+        penalties=data.get("penalty"),
+        real_prizes=data.get("real prize"),
         lines=[row.line for row in rows],
     )
     if "opens" in data or "closes" in data:
@@ -114,7 +121,8 @@ def _columns(header: _Row, names: list[str | None]) -> dict[str, int]:
     if unknown := [cell for cell, name in zip(header.cells, names, strict=True) if name is None]:
         warn(
             f"The CSV column(s) {', '.join(map(repr, unknown))} are not used. "
-            "Those used are x, y, lat, lon, demand, capacity, opens, closes and service."
+            "Those used are x, y, lat, lon, demand, capacity, opens, closes, service, "
+            "prize, penalty and real prize."
         )
     return {name: names.index(name) for name in known if name}
 

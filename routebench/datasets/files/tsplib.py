@@ -1,4 +1,4 @@
-"""Reads TSPLIB and VRPLIB instances.
+"""Reads TSPLIB, VRPLIB and OPLib instances.
 
 The vrplib package is not used for this: it drops node numbers and line numbers, checks no count,
 and lacks GEO, ATT and most matrix forms.
@@ -35,7 +35,8 @@ MARKER = "routebench rounding={rounding} scale=1e{exponent}"
 _MARKER = re.compile(r"routebench rounding=(exact|nearest|truncate1) scale=1e(-?\d{1,3})\b", re.I)
 
 _KINDS = {"TSP": "tsp", "ATSP": "atsp", "TSPTW": "tsptw", "CVRP": "cvrp", "ACVRP": "cvrp"}
-_KINDS |= {"VRP": "cvrp", "VRPTW": "vrptw", "CVRPTW": "vrptw"}
+_KINDS |= {"VRP": "cvrp", "VRPTW": "vrptw", "CVRPTW": "vrptw", "SDVRP": "sdvrp"}
+_KINDS |= {"OP": "op", "PCTSP": "pctsp", "SPCTSP": "spctsp"}
 # For each triangular form: whether it lists the upper triangle row by row (or, the same thing,
 # the lower by column), and how far from the diagonal it starts.
 _TRIANGLES = {
@@ -49,10 +50,12 @@ _TRIANGLES = {
     "UPPER_DIAG_COL": (False, 0),
 }
 _DESCRIPTIVE = {"NAME", "COMMENT", "DISPLAY_DATA_TYPE", "NODE_COORD_TYPE", "DISPLAY_DATA_SECTION"}
+_DESCRIPTIVE |= {"TSPSOL"}  # OPLib: the length of the tour through every node
 _UNDERSTOOD = {
     *("TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "CAPACITY", "VEHICLES"),
     *("SERVICE_TIME", "NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DEMAND_SECTION"),
     *("TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION", "DEPOT_SECTION"),
+    *("COST_LIMIT", "MIN_SCORE", "NODE_SCORE_SECTION", "PENALTY_SECTION", "REAL_SCORE_SECTION"),
 }
 _MEANINGS = {"DISTANCE": "a route length limit", "FIXED_EDGES_SECTION": "fixed edges"}
 _KEYWORD = re.compile(r"([A-Za-z]\w*)\s*:?\s*(.*)")
@@ -122,12 +125,13 @@ class _Reader:
             raise entry.line.error("EDGE_WEIGHT_SECTION needs EDGE_WEIGHT_TYPE : EXPLICIT.")
         else:
             fields = Fields(self.section("NODE_COORD_SECTION", "x, y", self.exponent), rounding)
-        if kind in ("cvrp", "vrptw") or "DEMAND_SECTION" in self.entries:
+        if kind in ("cvrp", "vrptw", "sdvrp") or "DEMAND_SECTION" in self.entries:
             fields.demands = self.section("DEMAND_SECTION", "demand")[:, 0]
         if kind in ("tsptw", "vrptw") or "TIME_WINDOW_SECTION" in self.entries:
             fields.windows = self.section("TIME_WINDOW_SECTION", "opens, closes", self.exponent)
             fields.service = self.service()
-        if fields.demands is None and fields.windows is None:
+        self.add_prizes(fields, kind)
+        if kind == "sdvrp" or (fields.demands is None and fields.windows is None):
             fields.kind = kind  # files with more sections than their TYPE admits are common
         fields.capacity = self.number("CAPACITY")
         if entry := self.entries.get("VEHICLES"):
@@ -140,6 +144,16 @@ class _Reader:
         fields.first_number = 1 if self.first_number is None else self.first_number
         self.check_depot(fields.first_number)
         return fields
+
+    def add_prizes(self, fields: Fields, kind: str | None) -> None:
+        if kind in ("op", "pctsp", "spctsp") or "NODE_SCORE_SECTION" in self.entries:
+            fields.prizes = self.section("NODE_SCORE_SECTION", "score")[:, 0]
+        if kind in ("pctsp", "spctsp") or "PENALTY_SECTION" in self.entries:
+            fields.penalties = self.section("PENALTY_SECTION", "penalty", self.exponent)[:, 0]
+        if kind == "spctsp" or "REAL_SCORE_SECTION" in self.entries:
+            fields.real_prizes = self.section("REAL_SCORE_SECTION", "real score")[:, 0]
+        fields.max_length = self.number("COST_LIMIT", self.exponent)
+        fields.min_prize = self.number("MIN_SCORE")
 
     def require(self, keyword: str) -> Entry:
         if keyword not in self.entries:

@@ -1,4 +1,4 @@
-"""Writes an instance as TSPLIB or VRPLIB, for users and for the solvers that read files."""
+"""Writes an instance as TSPLIB, VRPLIB or OPLib, for users and for the solvers that read files."""
 
 import math
 from decimal import Decimal
@@ -9,9 +9,10 @@ import numpy as np
 import vrplib
 
 from routebench.datasets.files.tsplib import MARKER, WEIGHT_TYPES
-from routebench.problems import CVRP, Instance, windows_of
+from routebench.problems import CVRP, OP, PCTSP, SPCTSP, Instance, PrizeProblem, windows_of
 
 SUFFIXES = {"tsp": ".tsp", "atsp": ".atsp", "tsptw": ".tsptw", "cvrp": ".vrp", "vrptw": ".vrp"}
+SUFFIXES |= {"sdvrp": ".vrp", "op": ".oplib", "pctsp": ".pctsp", "spctsp": ".pctsp"}
 
 _WEIGHT_TYPE_NAMES = {rounding: name for name, rounding in WEIGHT_TYPES.items()}
 
@@ -34,6 +35,10 @@ def write_tsplib(path: Path, instance: Instance, type_name: str | None = None) -
         data["CAPACITY"] = instance.capacity
         if instance.vehicles:
             data["VEHICLES"] = instance.vehicles
+    if isinstance(instance, OP):
+        data["COST_LIMIT"] = _printed(np.array([[instance.max_length]]), exponent)[0][0]
+    if isinstance(instance, PCTSP | SPCTSP):
+        data["MIN_SCORE"] = instance.min_prize
     data["EDGE_WEIGHT_TYPE"] = weight_type
     if has_points:
         data["NODE_COORD_SECTION"] = _printed(distances.points, exponent)
@@ -47,7 +52,13 @@ def write_tsplib(path: Path, instance: Instance, type_name: str | None = None) -
             data["SERVICE_TIME_SECTION"] = _printed(windows.service[:, None], exponent)
         ends = np.column_stack((windows.opens, windows.closes))
         data["TIME_WINDOW_SECTION"] = _printed(ends, exponent)
-    if windows or isinstance(instance, CVRP):
+    if isinstance(instance, PrizeProblem):
+        data["NODE_SCORE_SECTION"] = _printed(instance.prizes[:, None], 0)
+    if isinstance(instance, PCTSP | SPCTSP):  # penalties are added to lengths, so they scale too
+        data["PENALTY_SECTION"] = _printed(instance.penalties[:, None], exponent)
+    if isinstance(instance, SPCTSP):
+        data["REAL_SCORE_SECTION"] = _printed(instance.real_prizes[:, None], 0)
+    if windows or isinstance(instance, CVRP | PrizeProblem):
         data["DEPOT_SECTION"] = [1, -1]
     vrplib.write_instance(path, data)
 

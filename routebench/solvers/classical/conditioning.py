@@ -35,6 +35,14 @@ def typical_leg(matrix: np.ndarray) -> float:
     return float(nearest[(len(nearest) - 1) // 2]) if len(nearest) else 1.0
 
 
+def nearest_nodes(matrix: np.ndarray, count: int) -> np.ndarray:
+    """For each node up to `count` others, the nearest first."""
+    others = matrix + np.diag(np.full(len(matrix), np.inf))
+    count = min(count, len(matrix) - 1)
+    near = others.argpartition(count, axis=1)[:, :count]
+    return np.take_along_axis(near, np.take_along_axis(others, near, 1).argsort(axis=1), 1)
+
+
 def scale_factor(matrix: np.ndarray, resolution: float, limit: float) -> float:
     """Brings the longest ordinary leg to `resolution`, as far as no leg passes `limit`."""
     longest = matrix.max() or 1.0

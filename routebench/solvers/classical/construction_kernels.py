@@ -109,3 +109,45 @@ def join_routes(
             before, here = here, links[here, 0] + links[here, 1] - before
         length += 1
     return walk[:length]
+
+
+@njit(cache=True)
+def tsiligirides(
+    legs: np.ndarray,
+    prizes: np.ndarray,
+    max_length: float,
+    appeal: np.ndarray,
+    order: np.ndarray,
+    choices: int,
+    draws: np.ndarray,
+) -> np.ndarray:
+    """The best of one tour for each row of `draws`, which has a uniform number for each step.
+
+    A step takes one of the `choices` most appealing customers that fit, by appeal ** 4.
+    `order` lists the nodes by falling appeal from each node.
+    """
+    nodes = len(legs)
+    tour, best, best_prize = np.zeros(nodes, np.int64), np.zeros(1, np.int64), 0.0
+    options, running = np.empty(choices, np.int64), np.empty(choices)
+    for uniforms in draws:
+        is_open, length, prize, size = prizes > 0, 0.0, 0.0, 1
+        while True:
+            here, count, total = tour[size - 1], 0, 0.0
+            for rank in range(nodes):
+                node = order[here, rank]
+                if is_open[node] and length + legs[here, node] + legs[node, 0] <= max_length:
+                    total += appeal[here, node] ** 4
+                    options[count], running[count], count = node, total, count + 1
+                    if count == choices:
+                        break
+            if not count:
+                break
+            pick = 0
+            while pick < count - 1 and running[pick] < uniforms[size] * total:
+                pick += 1
+            node = options[pick]
+            tour[size], is_open[node], size = node, False, size + 1
+            length, prize = length + legs[here, node], prize + prizes[node]
+        if prize > best_prize:
+            best, best_prize = tour[:size].copy(), prize
+    return best

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from routebench.problems import CVRP, Solution
+from routebench.problems import CVRP, SDVRP, Instance, Solution
 from routebench.solvers.classical.conditioning import (
     capped_legs,
     fleet_size,
@@ -16,11 +16,13 @@ from routebench.solvers.classical.conditioning import (
     typical_leg,
 )
 from routebench.solvers.classical.enumeration import enumerate_optimum
+from routebench.solvers.classical.splitting import pieces_of, solve_in_pieces
 from routebench.solvers.interface import Context, Need, NoSolution, Solver
 
 # HGS refuses a longest distance or a largest demand outside [0.1, 1e5].
 _SIDE = 1000.0
 _LARGEST = 100_000
+_MAX_NODES = 5001
 _DEFAULT_ITERATIONS = 2000
 _RESTART_ITERATIONS = 20_000  # HGS's own default
 
@@ -41,16 +43,24 @@ class HGS(Solver):
     ) = None
     population: Annotated[int, Meta(ge=2, le=10**4, description="smallest population (mu)")] = 25
     generation: Annotated[int, Meta(ge=1, le=10**4, description="generation size (lambda)")] = 40
+    pieces: Annotated[
+        int, Meta(ge=1, le=10, description="SDVRP: into how many each demand is cut beforehand")
+    ] = 2
 
     name = "hgs"
     summary = "Hybrid genetic search, by Vidal"
-    problems = ("cvrp",)
+    problems = ("cvrp", "sdvrp")
     packages = ("hygese",)
-    max_nodes = 5001
+    max_nodes = _MAX_NODES
     needs = (Need.SYMMETRY,)
 
     def budget(self, time_limit: float | None) -> str | None:
         return None if time_limit else f"{self._iterations(None)} idle iterations"
+
+    def unsupported(self, instance: Instance) -> str | None:
+        if isinstance(instance, SDVRP) and len(pieces_of(instance, self.pieces)) >= _MAX_NODES:
+            return f"its demands would be cut into over {_MAX_NODES - 1:,} pieces"
+        return super().unsupported(instance)
 
     def setup(self, threads: int) -> None:
         import hygese  # noqa: F401
@@ -58,6 +68,8 @@ class HGS(Solver):
     def solve(self, instance: CVRP, context: Context) -> Solution:
         import hygese
 
+        if isinstance(instance, SDVRP):
+            return solve_in_pieces(instance, self.pieces, lambda cut: self.solve(cut, context))
         if instance.nodes < 3:  # HGS hangs on one customer
             return enumerate_optimum(instance, context)
         parameters = hygese.AlgorithmParameters(

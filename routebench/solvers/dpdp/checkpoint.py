@@ -5,12 +5,9 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
-from safetensors import SafetensorError, safe_open
 
-from routebench.errors import InputError
+from routebench.solvers import weights_file
 
-FORMAT_VERSION = 1
-METADATA_KEY = "routebench.dpdp"
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "cvrp.safetensors"
 
 
@@ -30,15 +27,4 @@ class Card(msgspec.Struct, frozen=True):
 
 
 def read_card(path: Path) -> Card:
-    if not path.is_file():
-        raise InputError(f"There is no checkpoint file {path}.")
-    try:
-        with safe_open(path, framework="numpy") as file:
-            fields = msgspec.json.decode((file.metadata() or {}).get(METADATA_KEY, "{}"), type=dict)
-        if isinstance(version := fields.get("format"), int) and version > FORMAT_VERSION:
-            raise InputError(f"{path} has weights format {version}. Upgrade routebench.")
-        return msgspec.convert(fields, Card)
-    except (SafetensorError, msgspec.DecodeError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not weights saved by `routebench train dpdp` ({error})."
-        ) from None
+    return weights_file.read_card(path, "dpdp", Card)

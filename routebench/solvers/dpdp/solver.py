@@ -1,6 +1,5 @@
 """The `dpdp` solver: one pass of the network, then the beam search on its heatmap."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from routebench.problems import CVRP, Distances, Routes
 from routebench.problems.walks import split_routes
 from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS, read_card
 from routebench.solvers.interface import Context, Need, Solver
+from routebench.solvers.weights_file import file_digest, short_digest
 
 if TYPE_CHECKING:
     from routebench.solvers.dpdp.network import HeatmapNetwork
@@ -45,7 +45,7 @@ class DPDP(Solver):
 
     def weights(self) -> str:
         read_card(self.weights_path)
-        return hashlib.sha256(self.weights_path.read_bytes()).hexdigest()[:16]
+        return short_digest(file_digest(self.weights_path))
 
     def budget(self, time_limit: float | None) -> str:
         return f"beam {self.beam:,}"

@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from routebench.problems import Instance, Solution
-from routebench.solvers.classical.exact.formulation import Formulation
+from routebench.solvers.classical.exact.prize_formulation import formulate
 from routebench.solvers.classical.exact.relaxation import Relaxation, solve_root
 from routebench.solvers.interface import Context, NoSolution
 
@@ -21,7 +21,7 @@ _PROBE_ITERATIONS = 30
 
 def branch_and_cut(instance: Instance, context: Context) -> Solution:
     """Stores `bound` and `optimal` in the context's details."""
-    formulation = Formulation(instance)
+    formulation = formulate(instance)
     best = formulation.first_solution(context)
     if best:
         context.report(best)
@@ -69,7 +69,7 @@ def _choose_edge(
     """Strong branching: the fractional edge that raises both sides most, and its value's floor."""
     values, edges = relaxation.values, relaxation.edges
     doubt = np.abs(values - np.rint(values))
-    promise = doubt**2 * (relaxation.formulation.costs[edges[0], edges[1]] + 1)
+    promise = doubt**2 * relaxation.formulation.branching_promise(edges)
     scores = {}
     for edge in np.argsort(-promise, kind="stable")[:_CANDIDATES].tolist():
         if doubt[edge] < 1e-6:

@@ -10,13 +10,13 @@ from msgspec import Meta
 from routebench.errors import InputError
 from routebench.problems import Instance, Solution
 from routebench.solvers.classical.enumeration import enumerate_optimum
-from routebench.solvers.classical.exact.solver import SMALLEST, warm_up
+from routebench.solvers.classical.exact.solver import is_too_small, warm_up
 from routebench.solvers.interface import Context, Need, NoSolution, Solver
 
 if TYPE_CHECKING:
     from routebench.solvers.classical.exact.formulation import Formulation
 
-_MAX_NODES = {"tsp": 2000, "cvrp": 301}
+_MAX_NODES = {"tsp": 2000, "cvrp": 301, "op": 1001, "pctsp": 1001}
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,14 @@ class Gurobi(Solver):
     def solve(self, instance: Instance, context: Context) -> Solution:
         import gurobipy
 
-        from routebench.solvers.classical.exact.formulation import Formulation
+        from routebench.solvers.classical.exact.formulation import listed
+        from routebench.solvers.classical.exact.prize_formulation import formulate
         from routebench.solvers.classical.exact.relaxation import solve_root
 
-        if instance.nodes < SMALLEST:
+        if is_too_small(instance):
             return enumerate_optimum(instance, context)
-        formulation = Formulation(instance)
-        edges, start = formulation.all_edges(), None
+        formulation = formulate(instance)
+        edges, start = listed(formulation.possible_edges()), None
         context.details["optimal"] = False
         if self.eliminate and (first := formulation.first_solution(context)):
             context.report(first)
@@ -93,14 +94,16 @@ class Gurobi(Solver):
             return LinExpr(coefficients[used].astype(float).tolist(), variables[used].tolist())
 
         for node in range(formulation.nodes):
-            degree = total((edges == node).any(axis=0))
+            degree = total((edges == node).sum(axis=0))
             model.addRange(degree, formulation.min_degrees[node], formulation.max_degrees[node])
+        if budget := formulation.budget:
+            model.addConstr(total(budget.weights[edges[0], edges[1]]) <= budget.limit)
 
         def add_cuts(model: Any, where: int) -> None:
             if where == GRB.Callback.MIPSOL:
                 values = model.cbGetSolution(uses).round()
-            elif where == GRB.Callback.MIPNODE and formulation.fleet:
-                # Degrees alone bound a CVRP too weakly, so fractional solutions are cut too.
+            elif where == GRB.Callback.MIPNODE and formulation.instance.kind != "tsp":
+                # Degrees alone bound these too weakly, so fractional solutions are cut too.
                 if model.cbGet(GRB.Callback.MIPNODE_STATUS) != GRB.OPTIMAL:
                     return
                 values = model.cbGetNodeRel(uses)

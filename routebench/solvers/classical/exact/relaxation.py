@@ -5,10 +5,9 @@ import math
 import highspy
 import numpy as np
 
-from routebench.solvers.classical.exact.formulation import Cut, Formulation
+from routebench.solvers.classical.exact.formulation import Cut, Formulation, listed
 from routebench.solvers.interface import Context
 
-_CORE_NEIGHBOURS = 8
 _MAX_IDLE_SOLVES = 25  # a cut that has been slack for this many solves is dropped
 _ZERO = 1e-7
 
@@ -26,8 +25,11 @@ class Relaxation:
         options = {"output_flag": False, "threads": 1, "presolve": "off"}
         for name, value in options.items():
             self._lp.setOptionValue(name, value)
-        degrees = formulation.min_degrees, formulation.max_degrees
-        self._lp.addRows(formulation.nodes, *degrees, *_sparse(np.empty((formulation.nodes, 0))))
+        lower, upper = formulation.min_degrees, formulation.max_degrees
+        if formulation.budget:
+            lower, upper = np.append(lower, -np.inf), np.append(upper, formulation.budget.limit)
+        self._first_cut = len(lower)  # the rows before it stay
+        self._lp.addRows(len(lower), lower, upper, *_sparse(np.empty((len(lower), 0))))
         self._add_edges(edges)
 
     def solve(self) -> float:
@@ -44,7 +46,7 @@ class Relaxation:
             raise RuntimeError(f"HiGHS ended with {self._lp.modelStatusToString(status)}")
         self._solution = self._lp.getSolution()
         self.values = np.array(self._solution.col_value)
-        slack = np.abs(self._solution.row_dual[self.formulation.nodes :]) < _ZERO
+        slack = np.abs(self._solution.row_dual[self._first_cut :]) < _ZERO
         self._idle = (self._idle + 1) * slack
         return self._lp.getObjectiveValue()
 
@@ -88,10 +90,13 @@ class Relaxation:
         """The reduced cost of every edge of the instance, as a matrix."""
         duals, nodes = np.array(self._solution.row_dual), self.formulation.nodes
         reduced = self.formulation.costs - duals[:nodes, None] - duals[:nodes]
+        if budget := self.formulation.budget:
+            reduced -= duals[nodes] * budget.weights
         if self._cuts:
             sets = np.vstack([cut.sets for cut in self._cuts]).astype(np.float64)
-            weights = np.repeat(duals[nodes:], [len(cut.sets) for cut in self._cuts])
+            weights = np.repeat(duals[self._first_cut :], [len(cut.sets) for cut in self._cuts])
             reduced -= (sets.T * weights) @ sets
+        np.fill_diagonal(reduced, 0)  # a formulation has all loops from the start, or none
         return reduced
 
     def missing_edges(self, chosen: np.ndarray) -> np.ndarray:
@@ -108,10 +113,13 @@ class Relaxation:
         self.edges = self.edges[:, kept]
 
     def _add_edges(self, edges: np.ndarray) -> None:
-        count, nodes = edges.shape[1], self.formulation.nodes
-        columns = np.zeros((count, nodes + len(self._cuts)), np.int8)
-        columns[np.arange(count), edges] = 1
-        for row, cut in enumerate(self._cuts, nodes):
+        count, budget = edges.shape[1], self.formulation.budget
+        columns = np.zeros((count, self._first_cut + len(self._cuts)), float if budget else np.int8)
+        for ends in edges:
+            columns[np.arange(count), ends] += 1
+        if budget:
+            columns[:, self._first_cut - 1] = budget.weights[edges[0], edges[1]]
+        for row, cut in enumerate(self._cuts, self._first_cut):
             columns[:, row] = cut.coefficients(edges)
         costs, uses = self.formulation.costs[edges[0], edges[1]], self.formulation.max_uses(edges)
         self._lp.addCols(count, costs, np.zeros(count), uses, *_sparse(columns))
@@ -119,7 +127,7 @@ class Relaxation:
 
     def _add_cuts(self, cuts: list[Cut]) -> None:
         if (stale := self._idle > _MAX_IDLE_SOLVES).sum() > 10:
-            rows = self.formulation.nodes + np.flatnonzero(stale).astype(np.int32)
+            rows = self._first_cut + np.flatnonzero(stale).astype(np.int32)
             self._lp.deleteRows(len(rows), rows)
             self._cuts = [cut for cut, gone in zip(self._cuts, stale, strict=True) if not gone]
             self._idle = self._idle[~stale]
@@ -139,17 +147,15 @@ def solve_root(
     """
     nodes = formulation.nodes
     if uses is None:
-        relaxation = Relaxation(formulation, formulation.all_edges())
+        relaxation = Relaxation(formulation, listed(formulation.possible_edges()))
         return relaxation, relaxation.tighten(math.inf, 1e-3, context)
-    chosen = uses > 0
-    near = formulation.costs.argsort(axis=1, kind="stable")[:, : _CORE_NEIGHBOURS + 1]
-    chosen[np.arange(nodes)[:, None], near] = True
-    chosen |= chosen.T
-    relaxation = Relaxation(formulation, np.array(np.nonzero(np.triu(chosen, 1))))
+    possible = formulation.possible_edges()
+    chosen = (uses > 0) | (formulation.core_edges() & possible)
+    relaxation = Relaxation(formulation, listed(chosen))
     while True:
         value = relaxation.tighten(math.inf, 1e-3, context)
         reduced = relaxation.price()
-        entering = relaxation.missing_edges(reduced < -_ZERO)
+        entering = relaxation.missing_edges((reduced < -_ZERO) & possible)
         if not entering.size or not context.remaining():
             break
         # Early duals can make most edges look good, so take only the best few a node.
@@ -159,8 +165,9 @@ def solve_root(
     # Edges still left out could lower the value by this much at most.
     bound = value + reduced[entering[0], entering[1]] @ formulation.max_uses(entering)
     if context.remaining():
-        gap = (uses * formulation.costs).sum() / 2 - bound
-        relaxation.keep_only((reduced < gap - formulation.tolerance + 1e-5) | (uses > 0))
+        gap = formulation.cost_of_uses(uses) - bound
+        useful = (reduced < gap - formulation.tolerance + 1e-5) & possible
+        relaxation.keep_only(useful | (uses > 0))
     return relaxation, bound
 
 

@@ -95,6 +95,33 @@ def _source_side(capacity: np.ndarray, source: int, sink: int) -> np.ndarray:
 
 
 @njit(cache=True)
+def detached_sets(x: np.ndarray) -> np.ndarray:
+    """Sets without the depot that too little enters for their most visited node.
+
+    A node is visited by one less its loop, `x[node, node]`. It misses none: there is a minimum
+    cut for each node, unless the set of a node visited more holds it already.
+    """
+    nodes = len(x)
+    visits = 1 - np.diag(x)
+    members = np.append(0, 1 + np.flatnonzero(visits[1:] > _ZERO))
+    capacity = x[members][:, members]
+    found, count = np.zeros((nodes, nodes), np.bool_), 0
+    covered = np.zeros(len(members), np.bool_)
+    for source in 1 + np.argsort(-visits[members[1:]]):
+        if covered[source]:
+            continue
+        side, entering = _source_side(capacity, source, 0), 0.0
+        for i in np.flatnonzero(side):
+            for j in range(len(members)):
+                entering += 0.0 if side[j] else capacity[i, j]
+        if entering < 2 * visits[members[source]] - 10 * _VIOLATION:
+            for i in np.flatnonzero(side):
+                found[count, members[i]] = covered[i] = True
+            count += 1
+    return found[:count]
+
+
+@njit(cache=True)
 def blossom_handles(x: np.ndarray) -> np.ndarray:
     """Handles of violated blossoms, after Letchford, Reinelt and Theis (2008).
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from routebench.solvers.classical.conditioning import nearest_nodes
 from routebench.solvers.interface import Context
 
 _NEIGHBOURS = 10
@@ -17,10 +18,7 @@ def short_tour(costs: np.ndarray, context: Context) -> np.ndarray:
     nodes = len(costs)
     if nodes < 8:
         return np.arange(nodes)
-    others = costs + np.diag(np.full(nodes, np.inf))
-    count = min(_NEIGHBOURS, nodes - 1)
-    near = others.argpartition(count, axis=1)[:, :count]
-    near = np.take_along_axis(near, np.take_along_axis(others, near, 1).argsort(axis=1), 1)
+    near = nearest_nodes(costs, _NEIGHBOURS)
     random = np.random.default_rng(context.seed)
     longest = min(_LONGEST_KICK, (nodes - 2) // 2)
     kicks = random.integers(

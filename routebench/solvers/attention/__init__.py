@@ -1,0 +1,1 @@
+"""The attention model of Kool, van Hoof and Welling (2019)."""

@@ -1,0 +1,1 @@
+"""Solvers of multistage problems."""
