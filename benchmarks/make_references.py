@@ -10,7 +10,8 @@ each row is marked. routebench/datasets/reference_costs/index.toml gives the com
 import sys
 
 import routebench
-from routebench.datasets.references import FOLDER
+from routebench.datasets import load_problem
+from routebench.datasets.references import FOLDER, shipped_references
 from routebench.problems import loss_of
 
 table, results, *problems = sys.argv[1:]
@@ -24,6 +25,9 @@ best["mark"] = best["mark"].map({True: "optimal", False: "best"})
 best = best.sort_values("instance", key=lambda names: names.astype(int)).sort_values(
     "problem", kind="stable"
 )
+for row in best.query("kind == 'sdvrp'").itertuples():  # what solves the CVRP solves this too
+    (whole,) = load_problem(row.problem.removeprefix("sd"), int(row.instance), 1).cases
+    best.loc[row.Index, "cost"] = min(row.cost, shipped_references()[whole.instance.digest].cost)
 if len(problems) > 1:
     best["instance"] = best.problem + "/" + best.instance
 columns = ["instance", "instance_digest", "cost", *["mark"] * bool(solves.optimal.notna().any())]
