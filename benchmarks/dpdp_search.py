@@ -20,7 +20,8 @@ from routebench.problems.walks import split_routes
 from routebench.runner.machine import hardware
 from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS
 from routebench.solvers.dpdp.network import load_network
-from routebench.solvers.dpdp.rules import cvrp_rules
+from routebench.solvers.dpdp.rules import make_rules
+from routebench.solvers.dpdp.scores import heat_score
 from routebench.solvers.dpdp.search import beam_search
 
 THRESHOLD = 1e-5
@@ -28,7 +29,9 @@ THRESHOLD = 1e-5
 
 def ours(instance, heat, beam):
     start = time.process_time()
-    walk = beam_search(cvrp_rules(instance, heat, THRESHOLD), beam)
+    legs = instance.distances.matrix()
+    score = heat_score(legs, heat, with_potential=True)
+    walk = beam_search(make_rules(instance, legs, score, heat > THRESHOLD), beam).walk
     return time.process_time() - start, instance.cost(split_routes(walk))
 
 
@@ -56,12 +59,12 @@ def main():
     parser.add_argument("--problem", default="vrp100")
     parser.add_argument("--limit", type=int, default=16)
     parser.add_argument("--beams", type=int, nargs="+", default=[1000, 10_000])
-    parser.add_argument("--checkpoint", type=Path, default=SHIPPED_WEIGHTS)
+    parser.add_argument("--checkpoint", type=Path, default=SHIPPED_WEIGHTS["cvrp"])
     options = parser.parse_args()
 
     network = load_network(options.checkpoint)
     instances = [case.instance for case in load_problem(options.problem, 0, options.limit).cases]
-    heats = [network.heatmap(instance) for instance in instances]
+    heats = [network.heatmap(instance).heat for instance in instances]
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # the peer inherits it
     with subprocess.Popen(
         [options.peer_python, Path(__file__).with_name("dpdp_peer.py")],

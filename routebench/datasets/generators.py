@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
+from routebench.datasets.uchoa import draw_uchoa
 from routebench.problems import (
     ATSP,
     CVRP,
@@ -57,6 +58,19 @@ class OrienteeringSetOptions(SetOptions):
     max_length: (
         Annotated[float, Meta(gt=0, le=1e9, description="default: follows the size")] | None
     ) = None
+
+
+@dataclass(frozen=True)
+class WindowSetOptions(SetOptions):
+    windows: Annotated[Literal["large", "small"], Meta(description="large or small")] = "large"
+
+
+@dataclass(frozen=True)
+class UchoaSetOptions(SetOptions):
+    design: Annotated[
+        Literal["dpdp", "original"],
+        Meta(description="dpdp (the paper's variant) or original (longer routes, as in set X)"),
+    ] = "dpdp"
 
 
 @dataclass(frozen=True)
@@ -155,8 +169,12 @@ def draw_atsp(random: np.random.RandomState, count: int, size: int, _: SetOption
     return instance
 
 
-def draw_tsptw(random: np.random.RandomState, count: int, size: int, _: SetOptions) -> Drawn:
+def draw_tsptw(
+    random: np.random.RandomState, count: int, size: int, options: WindowSetOptions
+) -> Drawn:
     seeds = random.randint(0, 2**31 - 1, count, dtype=np.int64)
+    if options == WindowSetOptions(windows="small") and count > 1:  # the paper's test set
+        seeds = np.arange(1, count + 1)
 
     def instance(k: int) -> TSPTW:
         own = Random(int(seeds[k]))
@@ -166,11 +184,20 @@ def draw_tsptw(random: np.random.RandomState, count: int, size: int, _: SetOptio
         own.shuffle(customers)
         # Each window lies around the time at which this random tour arrives.
         tour = np.array([0, *customers])
-        arrivals = distances.between(tour[:-1], tour[1:]).cumsum().tolist()
-        opens, closes = np.zeros(size), np.full(size, max(100_000.0, 142.0 * size))
-        for customer, arrival in zip(customers, arrivals, strict=True):
-            opens[customer] = math.floor(own.uniform(arrival - 500, arrival))
-            closes[customer] = math.ceil(own.uniform(arrival, arrival + 500))
+        legs = distances.between(tour[:-1], tour[1:]).tolist()
+        opens, closes = (
+            np.zeros(size),
+            np.full(size, max(100_000.0, (142.0 if options.windows == "large" else 153.0) * size)),
+        )
+        clock = 0.0
+        for customer, leg in zip(customers, legs, strict=True):
+            if options.windows == "large":
+                clock += leg
+                start, end = own.uniform(clock - 500, clock), own.uniform(clock, clock + 500)
+            else:
+                start = own.uniform(clock + leg, clock + leg + 10)
+                end, clock = own.uniform(start, start + 100), math.floor(start)
+            opens[customer], closes[customer] = math.floor(start), math.ceil(end)
         return TSPTW(distances, TimeWindows(opens, closes, np.zeros(size)))
 
     return instance
@@ -228,7 +255,16 @@ FAMILIES = {
         "Stochastic PCTSP, where a real prize shows on arrival", draw_spctsp, tuple(PAPER_LENGTHS)
     ),
     "atsp": Family("Asymmetric TSP, a random matrix", draw_atsp, max_size=1000, has_matrix=True),
-    "tsptw": Family("TSP with large time windows, n nodes with the depot", draw_tsptw, (100,)),
+    "tsptw": Family(
+        "TSP with time windows, n nodes with the depot", draw_tsptw, (100,), WindowSetOptions
+    ),
+    "uchoa": Family(
+        "CVRP with the varied layouts and demands of Uchoa et al.",
+        lambda random, count, size, options: draw_uchoa(random, count, size, options.design),
+        (100,),
+        UchoaSetOptions,
+        max_size=100_000,
+    ),
     "vrptw": Family(
         "Vehicle routing with time windows, n customers", draw_vrptw, options=VehicleSetOptions
     ),

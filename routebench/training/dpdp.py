@@ -1,10 +1,12 @@
-"""`routebench train dpdp`: label instances with HGS, fit the network, save the weights."""
+"""`routebench train dpdp`: label instances with a solver, fit the network, save the weights."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import torch
 
 from routebench.datasets.generators import Split
 from routebench.datasets.named_sets import TRAINING_SET_SIZE, NamedSet
@@ -14,40 +16,60 @@ from routebench.runner.messages import Settings
 from routebench.runner.progress import say
 from routebench.runner.records import digest_of
 from routebench.runner.run import run_solvers
-from routebench.solvers.classical.hgs import HGS
-from routebench.solvers.dpdp.checkpoint import Architecture, Card
+from routebench.solvers import make_solver
+from routebench.solvers.dpdp.checkpoint import Architecture, Card, read_card
+from routebench.solvers.dpdp.guided import FEWEST_NODES
+from routebench.solvers.dpdp.network import HeatmapNetwork, load_network
 from routebench.solvers.dpdp.solver import DPDP
-from routebench.solvers.weights_file import FORMAT_VERSION
-from routebench.training.dpdp_fit import BATCH_SIZE, Example, Fitting
+from routebench.solvers.weights_file import FORMAT_VERSION, file_digest, short_digest
+from routebench.training.dpdp_fit import Example, Fitting
 from routebench.training.fitting import save_weights, training_family, use_threads
 
-# In a fraction of a second a small population gets much further than HGS's default one.
-_LABELLER = HGS(population=6, generation=9)
+_ARCHITECTURES = {
+    "cvrp": Architecture(),
+    "tsp": Architecture(layers=8, degree=11),
+    "tsptw": Architecture(layers=8, edge_width=24, degree=29),
+}
+_LABELLERS = {
+    "cvrp": "dpdp-plus:beam=1000,iterations=60000",
+    "tsp": "dpdp-plus:heat=distance,beam=1,iterations=6000",
+    "tsptw": "dpdp:heat=distance,beam=5000",
+}
 _VALIDATION_INSTANCES = 100
+_CONTINUED_RATE = 0.5  # of the learning rate, for weights that are trained already
 
 
 @dataclass(frozen=True)
 class Recipe:
-    problem: str
+    problems: list[str]  # each has an equal share of the labels and steps, and may be repeated
     labels: int
-    label_time: float  # CPU seconds an instance
+    label_time: float | None  # seconds an instance, and for larger ones for each 100 nodes
     steps: int
     seed: int
+    labeller: str | None = None
+    start: Path | None = None
 
 
 def train_dpdp(
     recipe: Recipe, output: Path | None, results: Path, workers: int | None, command: str
 ) -> Path:
     """Returns the path of the weights. Labels and progress are kept under `results`."""
-    named = _training_family(recipe)
-    output = output or Path("weights") / f"dpdp-{named.family}{named.size}.safetensors"
+    mixture = Counter(map(training_family, recipe.problems))
+    first, kind = next(iter(mixture)), _validated_kind(recipe, list(mixture))
+    output = output or Path("weights") / f"dpdp-{first.family}{first.size}.safetensors"
     require_new(output)
+    labeller = make_solver(recipe.labeller or _LABELLERS[kind])
+    torch.manual_seed(recipe.seed)
+    network = (
+        load_network(recipe.start) if recipe.start else HeatmapNetwork(kind, _ARCHITECTURES[kind])
+    )
 
-    def label(split: Split, count: int) -> list[Example]:
+    def label(named: NamedSet, split: Split, count: int) -> list[Example]:
         problem = named.with_split(split).load(0, count)
-        settings = Settings(recipe.seed, recipe.label_time, threads=1)
+        seconds = recipe.label_time and recipe.label_time * max(1, named.size / 100)
+        settings = Settings(recipe.seed, seconds, threads=1)
         labelled = run_solvers(
-            [_LABELLER], [problem], settings, results / "labels", command, workers, True
+            [labeller], [problem], settings, results / "labels", command, workers, True
         )
         examples: list[Any] = [
             (case.instance, msgspec.json.decode(solve.solution))
@@ -56,44 +78,64 @@ def train_dpdp(
         ]
         if len(examples) < 0.9 * count:
             raise InputError(
-                f"HGS labelled only {len(examples)} of {count} instances. Raise --label-time."
+                f"{labeller.name} labelled only {len(examples)} of {count} instances. "
+                "Raise --label-time, or choose another --labeller."
             )
         if len(examples) < count:
             say(f"{count - len(examples)} of {count} instances got no label and are left out.")
         return examples
 
-    validation = label("validation", min(_VALIDATION_INSTANCES, recipe.labels))
-    examples = label("train", recipe.labels)
+    validation = label(first, "validation", min(_VALIDATION_INSTANCES, recipe.labels))
+    shares = []
+    for named, times in mixture.items():
+        examples = label(named, "train", recipe.labels * times // len(recipe.problems))
+        shares += [examples[part::times] or examples for part in range(times)]
 
     use_threads(workers)
-    fitting = Fitting(examples, recipe.steps, recipe.seed)
-    identity = digest_of([named.name, recipe, len(examples), Architecture(), DPDP.revision])
+    fitting = Fitting(
+        network, shares, recipe.steps, recipe.seed, _CONTINUED_RATE if recipe.start else 1
+    )
+    provenance: dict[str, Any] = {
+        "instances": " ".join(named.with_split("train").name for named in mixture.elements()),
+        "labels": sum(map(len, shares)),
+        "labeller": f"{labeller.label} ({labeller.backend()})",
+        "labeller_weights": labeller.weights_for(validation[0][0], labeller.weights()),
+        "label_seconds": recipe.label_time,
+        "steps": recipe.steps,
+        "seed": recipe.seed,
+    }
+    if recipe.start:
+        digest = short_digest(file_digest(recipe.start))
+        provenance["start"] = {"weights": digest, **read_card(recipe.start).provenance}
+    identity = digest_of([provenance, network.architecture, DPDP.revision])
     fitting.run(results / "labels" / f"dpdp-{identity}.pt")
 
     loss = fitting.validation_loss(validation)
-    provenance = {
-        "instances": named.with_split("train").name,
-        "labels": len(examples),
-        "labeller": f"{_LABELLER.label} ({_LABELLER.backend()})",
-        "label_seconds": recipe.label_time,
-        "steps": recipe.steps,
-        "batch_size": BATCH_SIZE,
-        "seed": recipe.seed,
-        "validation_loss": round(loss, 5),
-        **fitting.provenance(),
-    }
-    card = Card(FORMAT_VERSION, "cvrp", fitting.network.architecture, provenance)
-    save_weights(fitting.network, "dpdp", card, output)
+    provenance |= {"validation_loss": round(loss, 5), **fitting.provenance()}
+    save_weights(
+        network.state_dict(),
+        "dpdp",
+        Card(FORMAT_VERSION, kind, network.architecture, provenance),
+        output,
+    )
     say(f"Validation loss {loss:.4f} on {len(validation)} instances.")
     return output
 
 
-def _training_family(recipe: Recipe) -> NamedSet:
-    named = training_family(recipe.problem)
-    if not 1 <= recipe.labels <= TRAINING_SET_SIZE:
-        raise InputError(f"--labels must be from 1 to {TRAINING_SET_SIZE:,}.")
+def _validated_kind(recipe: Recipe, families: list[NamedSet]) -> Any:
+    if not len(recipe.problems) <= recipe.labels <= TRAINING_SET_SIZE:
+        raise InputError(f"--labels must be from {len(recipe.problems)} to {TRAINING_SET_SIZE:,}.")
     if recipe.steps < 1:
         raise InputError("--steps must be at least 1.")
-    if reason := DPDP(beam=1).unsupported(named.with_split("train").load(0, 1).cases[0].instance):
-        raise InputError(f"Cannot train dpdp on {named.name}: {reason}.")
-    return named
+    kinds: set[str] = {read_card(recipe.start).problem} if recipe.start else set()
+    for named in families:
+        (instance,) = named.fresh(1)
+        reason = DPDP().unsupported(instance)
+        if instance.kind not in _ARCHITECTURES or instance.nodes < FEWEST_NODES:
+            reason = f"its networks are for CVRP, TSP and TSPTW of {FEWEST_NODES} nodes or more"
+        if reason:
+            raise InputError(f"Cannot train dpdp on {named.name}: {reason}.")
+        kinds.add(instance.kind)
+    if len(kinds) > 1:
+        raise InputError(f"One network cannot learn {' and '.join(sorted(map(str.upper, kinds)))}.")
+    return kinds.pop()

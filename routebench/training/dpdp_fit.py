@@ -7,27 +7,32 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from routebench.problems import CVRP, Routes
-from routebench.solvers.dpdp.checkpoint import Architecture
-from routebench.solvers.dpdp.features import build_graph, edge_labels
+from routebench.problems import Instance, Solution
 from routebench.solvers.dpdp.network import HeatmapNetwork
 from routebench.training.fitting import Fit, decayed, has_bfloat16
 
-Example = tuple[CVRP, Routes]
+Example = tuple[Instance, Solution]
 
-BATCH_SIZE = 8
+BATCH_NODES = 800  # 8 instances of 100
 _MUON_RATE = 0.01
 _ADAM_RATE = 0.004
 _WARM_UP_STEPS = 100
 
 
 class Fitting(Fit):
-    def __init__(self, examples: list[Example], steps: int, seed: int) -> None:
+    """Steps take turns among the `shares`, each a list of examples of one size."""
+
+    def __init__(
+        self,
+        network: HeatmapNetwork,
+        shares: list[list[Example]],
+        steps: int,
+        seed: int,
+        rate: float = 1.0,
+    ) -> None:
         super().__init__(steps, has_bfloat16())
-        self.examples, self.seed = examples, seed
+        self.network, self.shares, self.seed, self._rate = network.train(), shares, seed, rate
         self._mean_loss: float | None = None
-        torch.manual_seed(seed)
-        self.network = HeatmapNetwork(Architecture())
         # Muon suits the hidden matrices only; embeddings, biases and norms go to Adam.
         hidden = {
             name: parameter
@@ -41,7 +46,7 @@ class Fitting(Fit):
         ]
 
     def train_step(self) -> str:
-        rate = decayed(self.step, self.steps, _WARM_UP_STEPS)
+        rate = self._rate * decayed(self.step, self.steps, _WARM_UP_STEPS)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
             loss = self._loss(self._batch())
         loss.backward()
@@ -69,16 +74,18 @@ class Fitting(Fit):
 
     def _batch(self) -> list[tuple[Example, bool]]:
         """An epoch shows every example twice, once mirrored, in an order of its own."""
-        size = 2 * len(self.examples)
-        epoch, position = divmod(self.step * BATCH_SIZE, size)
-        order = np.random.default_rng([self.seed, epoch]).permutation(size)
-        picks = order.take(range(position, position + BATCH_SIZE), mode="wrap")
-        return [(self.examples[pick // 2], bool(pick % 2)) for pick in picks]
+        turn, share = divmod(self.step, len(self.shares))
+        examples = self.shares[share]
+        size, count = 2 * len(examples), max(2, round(BATCH_NODES / examples[0][0].nodes))
+        epoch, position = divmod(turn * count, size)
+        order = np.random.default_rng([self.seed, share, epoch]).permutation(size)
+        picks = order.take(range(position, position + count), mode="wrap")
+        return [(examples[pick // 2], bool(pick % 2)) for pick in picks]
 
     def _loss(self, batch: list[tuple[Example, bool]]) -> Tensor:
         rows = []
-        for (instance, routes), mirror in batch:
-            graph = build_graph(instance, self.network.architecture.degree, mirror)
-            rows.append((*graph, edge_labels(graph, routes)))
+        for (instance, solution), mirror in batch:
+            graph = self.network.graph(instance, mirror)
+            rows.append((*graph[:3], graph.labels(solution)))
         *inputs, labels = (torch.from_numpy(np.stack(field)) for field in zip(*rows, strict=True))
         return functional.binary_cross_entropy_with_logits(self.network(*inputs).float(), labels)

@@ -33,6 +33,22 @@ def test_sets_equal_those_of_the_authors_code(shared, family, size):
         assert hashlib.sha256(data).hexdigest() == golden[field]["sha256"], field
 
 
+def test_the_dpdp_papers_sets_agree_with_the_authors_code_as_far_as_they_can(shared):
+    golden = json.loads((shared / "golden/attention/dpdp_datasets.json").read_text())
+
+    def agrees(values, field, key="sha256"):
+        return hashlib.sha256(np.array(values, field["dtype"]).tobytes()).hexdigest() == field[key]
+
+    small = [case.instance for case in load_problem("tsptw100:windows=small").cases]
+    fields = golden["tsptw_capparti100_seed1"]
+    assert agrees([np.c_[one.windows.opens, one.windows.closes] for one in small], fields["timew"])
+    assert agrees([one.distances.points[1:] for one in small], fields["loc"])
+    uchoa = [case.instance for case in load_problem("uchoa100", 0, 64).cases]
+    fields = golden["vrp_uchoa100_seed1234"]
+    assert agrees([one.distances.points[0] for one in uchoa], fields["depot"], "sha256_first64")
+    assert [one.capacity for one in uchoa[:6]] == fields["capacity"]["first"]
+
+
 def test_twin_problems_share_their_instances():
     vrp, sdvrp, pctsp, spctsp = (
         load_problem(f"{family}50", 7, 1).cases[0].instance

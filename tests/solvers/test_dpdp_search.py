@@ -8,13 +8,16 @@ from brute_force import all_routes, all_tours, cheapest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routebench.problems import CVRP, TSP, Distances
-from routebench.problems.walks import split_routes
-from routebench.solvers.dpdp.rules import cvrp_rules, make_rules
-from routebench.solvers.dpdp.search import beam_search
+from routebench.errors import InputError
+from routebench.problems import ATSP, CVRP, TSP, TSPTW, Distances, TimeWindows
+from routebench.problems.walks import solution_from_walk
+from routebench.solvers.dpdp import search
+from routebench.solvers.dpdp.rules import make_rules
+from routebench.solvers.dpdp.scores import cost_aware_score, cost_score, heat_score
 
 UNLIMITED = 10**9
 seeds = st.integers(0, 2**32 - 1)
+scores = st.sampled_from(["paper", "cost", "cost-aware"])
 
 
 def random_heat(random, nodes):
@@ -22,44 +25,62 @@ def random_heat(random, nodes):
     return np.maximum(heat, heat.T)
 
 
-def solve(instance, heat, threshold, width):
-    return instance.cost(split_routes(beam_search(cvrp_rules(instance, heat, threshold), width)))
+def walk(instance, heat, threshold, width, score="paper", dominance=True, threads=1):
+    legs = instance.distances.matrix()
+    scores = {
+        "paper": lambda: heat_score(legs, heat, with_potential=True),
+        "cost": lambda: cost_score(legs),
+        "cost-aware": lambda: cost_aware_score(instance, legs, heat, heat),
+    }
+    rules = make_rules(instance, legs, scores[score](), heat > threshold, dominance)
+    return search.beam_search(rules, width, threads).walk
 
 
-@given(seeds, st.integers(2, 7), st.integers(9, 30), st.booleans())
-def test_an_unlimited_beam_is_exact_for_cvrp(seed, nodes, capacity, on_grid):
+def solve(instance, *arguments, **options):
+    found = walk(instance, *arguments, **options)
+    return found and instance.cost(solution_from_walk(instance, [0, *found]))
+
+
+def random_cvrp(random, nodes):
+    return CVRP(
+        Distances(random.random((nodes, 2))), np.append(0, random.integers(1, 10, nodes - 1)), 25
+    )
+
+
+@given(seeds, st.integers(2, 7), st.integers(9, 30), st.booleans(), scores, st.booleans())
+def test_an_unlimited_beam_is_exact_for_cvrp(seed, nodes, capacity, on_grid, score, dominance):
     random = np.random.default_rng(seed)
     # A small grid brings ties and equal points.
     points = random.integers(0, 3, (nodes, 2)) if on_grid else random.random((nodes, 2))
     instance = CVRP(Distances(points), np.append(0, random.integers(0, 10, nodes - 1)), capacity)
-    found = solve(instance, random_heat(random, nodes), 0, UNLIMITED)
+    found = solve(instance, random_heat(random, nodes), 0, UNLIMITED, score, dominance)
     assert found == pytest.approx(cheapest(instance, all_routes(nodes)))
 
 
-@given(seeds, st.integers(2, 7), st.sampled_from([0.8, 2.0, np.inf]))
-def test_the_same_search_is_exact_for_tours_with_and_without_windows(seed, nodes, width):
+@given(seeds, st.integers(2, 7), st.booleans(), scores)
+def test_the_same_search_is_exact_for_tours(seed, nodes, asymmetric, score):
     random = np.random.default_rng(seed)
     instance = TSP(Distances(random.random((nodes, 2))))
-    lengths = instance.distances.matrix()
-    opens = np.append(0, 2 * random.random(nodes - 1))
-    closes = np.append(2 * width + 1, opens[1:] + width)
+    if asymmetric:
+        instance = ATSP(Distances(random.random((nodes, nodes)), "explicit"))
+    found = solve(instance, random_heat(random, nodes), 0, UNLIMITED, score)
+    assert found == pytest.approx(cheapest(instance, all_tours(nodes)))
 
-    def on_time(tour):
-        clock = 0
-        for here, there in zip(tour, [*tour[1:], 0], strict=True):
-            clock = max(clock + lengths[here, there], opens[there])
-            if clock > closes[there]:
-                return False
-        return True
 
-    rules = make_rules(lengths, random_heat(random, nodes), 0, lengths, opens, closes, False)
-    walk = beam_search(rules, UNLIMITED)
-    best = cheapest(instance, filter(on_time, all_tours(nodes)))
-    if best is None:
-        assert walk is None
-    else:
-        assert on_time([0, *walk])
-        assert instance.cost([0, *walk]) == pytest.approx(best)
+@given(seeds, st.integers(2, 7), st.sampled_from([12, 25, np.inf]), st.sampled_from([0.1, 1]))
+def test_it_is_exact_with_windows_even_where_a_detour_is_quicker(seed, nodes, width, unit):
+    random = np.random.default_rng(seed)
+    legs = Distances((random.integers(0, 4, (nodes, nodes)) ** 2 * unit).round(1), "explicit")
+    opens = np.append(3, random.integers(0, 25, nodes - 1))
+    closes, service = np.append(2 * width + 10, opens[1:] + width), np.sign(np.arange(nodes))
+    try:
+        instance = TSPTW(
+            legs, TimeWindows(*((t * unit).round(1) for t in (opens, closes, service)))
+        )
+    except InputError:
+        return
+    found = solve(instance, random_heat(random, nodes), 0, UNLIMITED)
+    assert found == pytest.approx(cheapest(instance, all_tours(nodes)))
 
 
 def plain_dpdp(instance, heat, threshold, width):
@@ -98,17 +119,24 @@ def plain_dpdp(instance, heat, threshold, width):
 
 @pytest.mark.parametrize(
     ("nodes", "width", "threshold"),
-    # 70 nodes span two rows of lanes; a width of 700 is enough to guess the bound from a sample.
+    # 70 nodes span two rows of lanes; from a width of 32 the bound is guessed.
     [(12, 1, 0), (12, 5, 0.3), (25, 30, 0.01), (70, 8, 0.2), (16, 700, 0), (16, 700, 0.4)],
 )
 @pytest.mark.parametrize("seed", range(2))
 def test_a_narrow_beam_keeps_exactly_the_states_of_the_papers_method(nodes, width, threshold, seed):
     random = np.random.default_rng(seed)
-    demands = np.append(0, random.integers(1, 10, nodes - 1))
-    instance = CVRP(Distances(random.random((nodes, 2))), demands, 25)
-    heat = random_heat(random, nodes)
+    instance, heat = random_cvrp(random, nodes), random_heat(random, nodes)
     expected = plain_dpdp(instance, heat, threshold, width)
     assert solve(instance, heat, threshold, width) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shards_keep_the_same_states_on_any_number_of_threads(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    instance, heat = random_cvrp(random, 18), random_heat(random, 18)
+    monkeypatch.setattr(search, "_SHARD_STATES", 10)
+    assert walk(instance, heat, 0, 200, threads=3) == walk(instance, heat, 0, 200)
+    assert solve(instance, heat, 0, 200) == pytest.approx(plain_dpdp(instance, heat, 0, 200))
 
 
 def test_a_threshold_that_closes_every_edge_leaves_one_route_a_customer():

@@ -6,8 +6,8 @@ import torch
 import routebench
 from routebench import InputError
 from routebench.datasets import load_problem
-from routebench.solvers.dpdp.checkpoint import read_card
-from routebench.solvers.dpdp.network import load_network
+from routebench.solvers.dpdp.checkpoint import Architecture, read_card
+from routebench.solvers.dpdp.network import HeatmapNetwork, load_network
 from routebench.training import dpdp_fit
 from routebench.training.dpdp import Recipe, train_dpdp
 
@@ -22,12 +22,23 @@ def test_trained_weights_carry_their_provenance_and_solve(cli):
     assert (solves.status == "ok").all()
     assert solves.weights.nunique() == 2
     assert len(routebench.table()) == 2  # the labels are not among the results
+    further = Recipe(["vrp12"], 2, None, 1, 1, "savings", start=path)
+    continued = train_dpdp(further, None, Path("results"), 1, "test")
+    assert read_card(continued).provenance["start"]["steps"] == 5
+    before, after = (load_network(file).head.weight for file in (path, continued))
+    assert torch.allclose(before, after, atol=1e-3)
     assert "exists" in cli("train", "dpdp", "--problem", "vrp10", status=2).stderr
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(monkeypatch):
     def train(name):
-        path = train_dpdp(Recipe("vrp10", 6, 0.02, 8, 1), Path(name), Path("results"), 1, "test")
+        path = train_dpdp(
+            Recipe(["vrp10", "uchoa8"], 6, None, 8, 1, "savings"),
+            Path(name),
+            Path("results"),
+            1,
+            "test",
+        )
         return load_network(path).state_dict()
 
     whole = train("whole")
@@ -51,20 +62,30 @@ def test_an_interrupted_training_resumes_to_the_same_weights(monkeypatch):
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
-def test_training_lowers_the_loss_on_unseen_instances():
-    solves = routebench.run("hgs:iterations=20", "vrp20:split=train", limit=60)
-    instances = [case.instance for case in load_problem("vrp20:split=train", 0, 60).cases]
+@pytest.mark.parametrize(
+    "problem", ["vrp20:split=train", "tsp20:split=train", "tsptw20:split=train"]
+)
+def test_training_lowers_the_loss_on_unseen_instances(problem):
+    solves = routebench.run("dpdp:beam=1000,heat=distance", problem, limit=60)
+    instances = [case.instance for case in load_problem(problem, 0, 60).cases]
     examples = list(zip(instances, solves.solution, strict=True))
     torch.set_num_threads(1)
-    fitting = dpdp_fit.Fitting(examples[:50], steps=60, seed=0)
+    fitting = dpdp_fit.Fitting(
+        HeatmapNetwork(instances[0].kind, Architecture(layers=3)), [examples[:50]], 60, 0
+    )
     before = fitting.validation_loss(examples[50:])
-    fitting.run(Path("state.pt"), progress=False)
+    fitting.run(Path("state.pt"))
     assert fitting.validation_loss(examples[50:]) < 0.8 * before
 
 
 @pytest.mark.parametrize(
-    ("problem", "cause"), [("vrp100:seed=7", "no split or seed"), ("tsp20", "not TSP")]
+    ("problem", "cause"),
+    [
+        ("vrp100:seed=7", "no split or seed"),
+        ("atsp20", "are for CVRP"),
+        ("tsp9 vrp9", "CVRP and TSP"),
+    ],
 )
 def test_what_cannot_be_trained_is_refused(problem, cause):
     with pytest.raises(InputError, match=cause):
-        train_dpdp(Recipe(problem, 1, 1, 1, 1), None, Path("results"), 1, "test")
+        train_dpdp(Recipe(problem.split(), 2, 1, 1, 1), None, Path("results"), 1, "test")

@@ -1,14 +1,17 @@
 """What a weights file says about itself. Reading this needs no torch."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from routebench.solvers import weights_file
 
-SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "cvrp.safetensors"
+SHIPPED_WEIGHTS = {
+    kind: Path(__file__).parent / "weights" / f"{kind}.safetensors"
+    for kind in ("cvrp", "tsp", "tsptw")
+}
 
 
 class Architecture(msgspec.Struct, frozen=True):
@@ -21,7 +24,7 @@ class Architecture(msgspec.Struct, frozen=True):
 
 class Card(msgspec.Struct, frozen=True):
     format: int
-    problem: str
+    problem: Literal["cvrp", "tsp", "tsptw"]
     architecture: Architecture
     provenance: dict[str, Any]
 

@@ -1,6 +1,5 @@
 """The heatmap network: gated message passing over a few candidate edges a customer."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from routebench.errors import InputError
-from routebench.problems import CVRP
+from routebench.problems import Instance
 from routebench.solvers.dpdp.checkpoint import Architecture, read_card
-from routebench.solvers.dpdp.features import EDGE_FEATURES, NODE_FEATURES, build_graph
-
-_COLD = 1e-9  # the heat of an edge outside the graph: tried only when there is no threshold
+from routebench.solvers.dpdp.features import FEATURES
+from routebench.solvers.dpdp.features.graph import Graph
+from routebench.solvers.dpdp.heat import COLD, Heatmap
 
 
 class _Layer(nn.Module):
@@ -50,13 +49,13 @@ class _Layer(nn.Module):
 
 
 class HeatmapNetwork(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, kind: str, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.features, self.architecture = FEATURES[kind], architecture
         node_width, edge_width = architecture.node_width, architecture.edge_width
-        self.depot = nn.Parameter(torch.randn(node_width))
-        self.embed_nodes = nn.Linear(NODE_FEATURES, node_width)
-        self.embed_edges = nn.Linear(EDGE_FEATURES, edge_width)
+        self.depot = nn.Parameter(torch.randn(node_width))  # the hub
+        self.embed_nodes = nn.Linear(self.features.node_count, node_width)
+        self.embed_edges = nn.Linear(self.features.edge_count, edge_width)
         self.layers = nn.ModuleList(
             _Layer(node_width, edge_width) for _ in range(architecture.layers)
         )
@@ -66,27 +65,47 @@ class HeatmapNetwork(nn.Module):
     def forward(self, nodes: Tensor, edges: Tensor, targets: Tensor) -> Tensor:
         """Takes a batch of `Graph` fields; gives the log-odds that a solution takes each edge."""
         batch, customers, _ = targets.shape
-        flat_targets = (targets + (customers + 1) * torch.arange(batch)[:, None, None]).flatten()
+        flat_targets = (
+            targets + (customers + 1) * torch.arange(batch).to(targets)[:, None, None]
+        ).flatten()
         nodes = torch.cat((self.depot.expand(batch, 1, -1), self.embed_nodes(nodes)), dim=1)
         edges = self.embed_edges(edges)
         for layer in self.layers:
             nodes, edges = layer(nodes, edges, flat_targets)
         return self.head(edges).squeeze(-1)
 
+    def graph(self, instance: Instance, mirror: bool = False) -> Graph:
+        return self.features.build(instance, self.architecture.degree, mirror)
+
     @torch.inference_mode()
-    def heatmap(self, instance: CVRP) -> np.ndarray:
-        """Symmetric (nodes, nodes), in (0, 1)."""
-        graph = build_graph(instance, self.architecture.degree)
-        log_odds = self(*(torch.from_numpy(field)[None] for field in graph))[0]
+    def log_odds(self, instance: Instance) -> np.ndarray:
+        """(nodes, nodes): the mean over the ends that list an edge, or minus infinity."""
+        graph = self.graph(instance)
+        inputs = (torch.from_numpy(field)[None].to(self.depot.device) for field in graph[:3])
+        predicted = self(*inputs)[0].cpu().numpy()
+        size = len(graph.targets) + 1
+        origins, targets = graph.legs()
+        legs = (origins * size + targets).ravel()
+        sums, counts = (
+            np.bincount(legs, weights, size * size).reshape(size, size)[
+                graph.shift :, graph.shift :
+            ]
+            for weights in (np.nan_to_num(predicted.ravel()), None)
+        )
+        if graph.inward is None:
+            sums, counts = sums + sums.T, counts + counts.T
+        return np.where(counts, sums / np.maximum(counts, 1), -np.inf)
+
+    def heatmap(self, instance: Instance) -> Heatmap:
+        odds = np.exp(np.minimum(self.log_odds(instance), 30))
         # The paper's score expects class-balanced heat, with every plausible edge close to one.
-        balanced = torch.sigmoid(log_odds.double() + math.log(self.architecture.balance))
-        heat = np.full((instance.nodes, instance.nodes), _COLD)
-        np.put_along_axis(heat[1:], graph.targets, np.fmax(balanced.numpy(), _COLD), axis=1)
-        return np.maximum(heat, heat.T)
+        balanced = self.architecture.balance * odds
+        return Heatmap(np.maximum(balanced / (1 + balanced), COLD), odds / (1 + odds))
 
 
 def load_network(path: Path) -> HeatmapNetwork:
-    network = HeatmapNetwork(read_card(path).architecture)
+    card = read_card(path)
+    network = HeatmapNetwork(card.problem, card.architecture)
     try:
         network.load_state_dict(safetensors.torch.load_file(path))
     except RuntimeError:

@@ -1,76 +1,117 @@
-"""The paper's score (heat plus potential) and a problem's constraints, as `Rules`."""
+"""A score and a problem's constraints, as the `Rules` that the search follows."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from routebench.problems import CVRP
-from routebench.solvers.dpdp.search import CLOSED, LANES, SCORE_RANGE, Rules
+from routebench.problems import CVRP, TSPTW, Instance
+from routebench.solvers.dpdp.kernels import CLOSED, LANES, MOVE, SCORE_RANGE, Rules
+from routebench.solvers.dpdp.scores import Score
 
-_REFILL_DISCOUNT = 0.1  # discourages routes that end early
-_NEAR_DEPOT_BONUS = 0.1  # favours keeping nodes near the depot for last
 _COST_BITS = 40  # of a float's 53, which leaves room to add 8,192 legs
+_TIME_NOISE = 1e-13  # of a window's end; below what the checker forgives
+
+
+class _Resource(NamedTuple):
+    use: np.ndarray  # (nodes, nodes), from row to column
+    floor: np.ndarray
+    ceiling: np.ndarray
 
 
 def make_rules(
-    distances: np.ndarray,
-    heat: np.ndarray,
-    threshold: float,
-    use: np.ndarray,
-    floor: np.ndarray,
-    ceiling: np.ndarray,
-    refills: bool,
+    instance: Instance,
+    legs: np.ndarray,
+    score: Score,
+    tried: np.ndarray,
+    dominance: bool = True,
+    beyond: bool = False,
 ) -> Rules:
-    """`distances`, `heat` and `use` are (nodes, nodes), from row to column; heat is positive."""
-    nodes = len(distances)
-    heat = np.where(np.eye(nodes, dtype=bool), 0.0, heat)
-    tried = heat > threshold
+    """`tried` marks the edges of the graph. Those of node 0 are always in it.
+
+    With `beyond` the others are allowed too, on the same scale, and the shorter score higher.
+    """
+    nodes, is_fleet = instance.nodes, isinstance(instance, CVRP)
+    tried = tried.copy()
     tried[0, :] = tried[:, 0] = True  # so that a CVRP always has a solution
-    weights = _potential_weights(distances, heat)
-    scale = SCORE_RANGE / (weights.sum() + nodes * heat.max() + nodes)
+    largest_step = max(np.abs(score.gain).max(), np.abs(score.refill_gain).max())
+    largest_step += 2 * score.full_room_worth.max()
+    scale = SCORE_RANGE / (score.potential.sum() + nodes * largest_step or 1)
+
+    def padded(values: np.ndarray, padding: int = 0, dtype: type = np.int32) -> np.ndarray:
+        rows: np.ndarray = np.full((len(values), nodes + -nodes % LANES), padding, dtype)
+        rows[:, :nodes] = values
+        return rows
 
     def fixed(values: np.ndarray, padding: int = 0) -> np.ndarray:
-        padded = np.full((len(values), nodes + -nodes % LANES), padding, np.int32)
-        padded[:, :nodes] = np.rint(values * scale)
-        return padded
+        return padded(np.rint(values * scale), padding)
 
-    gain = fixed(heat, -CLOSED)
-    gain[:, :nodes][~tried] = -CLOSED
-    refill_gain = fixed(_REFILL_DISCOUNT * np.outer(heat[:, 0], heat[0]), -CLOSED)
+    gain = fixed(score.gain, -CLOSED)
+    outside = -largest_step * scale * legs / (legs.max() or 1) if beyond else -CLOSED
+    gain[:, :nodes] = np.where(tried, gain[:, :nodes], outside)
     # Visiting j loses its weights to and from unvisited customers, and its weight to the depot.
-    loss_drop = fixed(weights + weights.T)
-    first_loss = loss_drop[1:].sum(axis=0, dtype=np.int32) + fixed(weights[None, :, 0])[0]
+    loss_drop = fixed(score.potential + score.potential.T)
+    first_loss = loss_drop[1:].sum(axis=0, dtype=np.int32) + fixed(score.potential[None, :, 0])[0]
     first_loss[0] = CLOSED
     np.fill_diagonal(loss_drop[:, :nodes], -CLOSED)  # which closes a node once it is visited
     # On a binary grid sums are exact, so equal costs tie whatever their order. Integers stay.
-    grid = 2.0 ** (np.frexp(distances.max())[1] - _COST_BITS)
-    costs = np.where(tried, np.rint(distances / grid) * grid, np.inf)
+    grid = 2.0 ** (np.frexp(legs.max())[1] - _COST_BITS)
+    costs = np.where(tried | beyond, np.rint(legs / grid) * grid, np.inf)
+
+    resource = _resource(instance)
+    moves_into = np.empty((nodes, nodes), MOVE)
+    for name, values in (("cost", costs), ("use", resource.use), ("gain", gain[:, :nodes])):
+        moves_into[name] = values.T
+    latest = resource.floor.max() + resource.use.max(axis=1).sum()
+    capacity = resource.ceiling[0] if is_fleet else min(resource.ceiling.max(), latest)
+    by_deadline, latest_before = _look_ahead(resource, isinstance(instance, TSPTW))
     return Rules(
         gain,
-        refill_gain,
+        fixed(score.refill_gain, -CLOSED),
         first_loss,
         loss_drop,
-        np.ascontiguousarray(costs.T),
-        np.array(use.T, dtype=np.float64, order="C"),
-        floor.astype(np.float64),
-        ceiling.astype(np.float64),
-        refills,
+        padded(
+            score.full_room_worth[None] * scale / (capacity - resource.floor[0] or 1),
+            dtype=np.float32,
+        )[0],
+        moves_into,
+        resource.floor,
+        resource.ceiling,
+        by_deadline,
+        latest_before,
+        float(capacity),
+        is_fleet,
+        dominance,
     )
 
 
-def _potential_weights(distances: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """W[j, i]: what edge (j, i) adds to the potential while both ends are still to be visited."""
-    remoteness = distances[0] / (distances[0].max() or 1.0)
-    importance = heat.max(axis=0) * (1 - _NEAR_DEPOT_BONUS * (remoteness - 0.5))
-    return importance * heat / heat.sum(axis=0)
-
-
-def cvrp_rules(instance: CVRP, heat: np.ndarray, threshold: float) -> Rules:
-    nodes = instance.nodes
-    return make_rules(
-        instance.distances.matrix(),
-        heat,
-        threshold,
-        use=np.broadcast_to(instance.demands, (nodes, nodes)),
-        floor=np.zeros(nodes),
-        ceiling=np.full(nodes, instance.capacity),
-        refills=True,
+def _resource(instance: Instance) -> _Resource:
+    nodes, zeros = instance.nodes, np.zeros(instance.nodes)
+    if isinstance(instance, CVRP):
+        demands = np.broadcast_to(instance.demands, (nodes, nodes))
+        return _Resource(demands, zeros, zeros + instance.capacity)
+    if not isinstance(instance, TSPTW):
+        return _Resource(np.zeros((nodes, nodes)), zeros, zeros)
+    windows, legs = instance.windows, instance.distances.matrix()
+    decimals = windows.decimals(instance.distances)
+    if decimals is None:
+        closes = windows.closes + _TIME_NOISE * np.abs(windows.closes)
+        return _Resource(legs + windows.service[:, None], windows.opens, closes)
+    legs, service, opens, closes = (
+        np.rint(times * 10**decimals)
+        for times in (legs, windows.service, windows.opens, windows.closes)
     )
+    return _Resource(legs + service[:, None], opens, closes)
+
+
+def _look_ahead(resource: _Resource, has_deadlines: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A move is dropped if the most urgent customer left cannot be reached after it."""
+    if not has_deadlines:
+        return np.empty(0, np.uint64), resource.ceiling[None].copy()
+    # Rounding and explicit matrices can make a detour quicker, so these are shortest paths.
+    from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
+
+    quickest = floyd_warshall(csgraph_from_dense(resource.use, null_value=np.inf))
+    latest_before = np.minimum(resource.ceiling, resource.ceiling[:, None] - quickest.T)
+    latest_before[0] = resource.ceiling
+    by_deadline = 1 + resource.ceiling[1:].argsort(kind="stable").astype(np.uint64)
+    return by_deadline, np.ascontiguousarray(latest_before)

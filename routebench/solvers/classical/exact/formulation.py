@@ -12,7 +12,7 @@ from routebench.problems.walks import solution_from_walk, walk_of
 from routebench.solvers.classical.conditioning import capped_legs, require_resolution, typical_leg
 from routebench.solvers.classical.constructions import savings_routes
 from routebench.solvers.classical.exact import separation
-from routebench.solvers.classical.exact.tour_search import short_tour
+from routebench.solvers.classical.tour_search import short_tour
 from routebench.solvers.interface import Context
 
 _CORE_NEIGHBOURS = 8
@@ -73,7 +73,7 @@ class Formulation:
 
     def first_solution(self, context: Context) -> Solution | None:
         if self.fleet is None:
-            return solution_from_walk(self.instance, short_tour(self.costs, context).tolist())
+            return solution_from_walk(self.instance, short_tour(self.costs, context))
         routes = savings_routes(self.fleet)
         return routes if len(routes) <= (self.fleet.vehicles or self.nodes) else None
 

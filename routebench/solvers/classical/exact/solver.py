@@ -1,12 +1,14 @@
 """The `exact` solver: proven optima with no licence."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from routebench.problems import CVRP, OP, TSP, Distances, Instance, PrizeProblem, Solution
 from routebench.solvers.classical.enumeration import enumerate_optimum
 from routebench.solvers.interface import Context, Need, Solver
+from routebench.solvers.policies.maintenance.rules import OptimalPolicy
 
 _MAX_NODES = {
     "tsp": 2000,
@@ -22,11 +24,14 @@ _MAX_NODES = {
 @dataclass(frozen=True)
 class Exact(Solver):
     name = "exact"
-    summary = "Proven optima, by branch and cut on HiGHS or by CP-SAT"
-    problems = tuple(_MAX_NODES)
+    summary = "Proven optima, by branch and cut on HiGHS, CP-SAT or backward induction"
+    problems = (*_MAX_NODES, "maintenance")
     packages = ("highspy", "ortools")
     max_nodes = _MAX_NODES
     licence = "MIT (HiGHS), Apache 2.0 (CP-SAT)"
+
+    def for_instance(self, instance: Any) -> Solver:
+        return OptimalPolicy() if instance.kind == "maintenance" else self
 
     def budget(self, time_limit: float | None) -> str:
         return "until proved optimal"

@@ -1,27 +1,18 @@
-"""A CVRP instance as the sparse graph that the network reads.
+"""A CVRP instance as a graph.
 
 No feature changes when the instance is shifted, rotated or scaled.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from routebench.problems import CVRP, Routes
+from routebench.problems import CVRP
+from routebench.solvers.dpdp.features.graph import Graph
 
 NODE_FEATURES = 12
 EDGE_FEATURES = 9
 
 _CONES = (0.1, 0.25, 0.6)  # half-angles seen from the depot, in radians
 _TINY = 1e-9
-
-
-class Graph(NamedTuple):
-    """Row i is customer i + 1. Its first edge goes to the depot, the others to customers."""
-
-    nodes: np.ndarray  # float32 (customers, NODE_FEATURES)
-    edges: np.ndarray  # float32 (customers, degree, EDGE_FEATURES)
-    targets: np.ndarray  # int64 (customers, degree): the node that each edge leads to
 
 
 def build_graph(instance: CVRP, degree: int, mirror: bool = False) -> Graph:
@@ -82,11 +73,3 @@ def build_graph(instance: CVRP, degree: int, mirror: bool = False) -> Graph:
     )
     targets = np.concatenate((np.zeros((customers, 1), np.int64), near + 1), axis=1)
     return Graph(nodes, edges, targets)
-
-
-def edge_labels(graph: Graph, routes: Routes) -> np.ndarray:
-    """Float32 (customers, degree): 1 for each edge that `routes` take, in either direction."""
-    walk = np.array([0, *(node for route in routes for node in (*route, 0))])
-    before, after = np.zeros((2, len(graph.targets) + 1, 1), np.int64)
-    before[walk[1:], 0], after[walk[:-1], 0] = walk[:-1], walk[1:]
-    return ((graph.targets == before[1:]) | (graph.targets == after[1:])).astype(np.float32)

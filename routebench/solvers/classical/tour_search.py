@@ -1,35 +1,56 @@
-"""A near-optimal tour in milliseconds: the upper bound that lets most edges be ruled out."""
+"""A near-optimal tour in milliseconds."""
+
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
 
-from routebench.solvers.classical.conditioning import nearest_nodes
+from routebench.problems import Tour
+from routebench.solvers.classical.conditioning import nearest_nodes, typical_leg
 from routebench.solvers.interface import Context
 
 _NEIGHBOURS = 10
 _KICKS_A_NODE = 60
 _LONGEST_KICK = 40
-_KICKS_AT_ONCE = 2000  # between looks at the clock
-_GAIN = 1e-9
+_KICKS_AT_ONCE = 1000  # between looks at the clock
+_SHAKEN = 100  # nodes in a row, at most
+_GAIN = 1e-6  # above the rounding of the longest leg
 
 
-def short_tour(costs: np.ndarray, context: Context) -> np.ndarray:
-    """Iterated local search with 2-opt and 3-opt moves, on a symmetric matrix."""
+def short_tour(costs: np.ndarray, context: Context) -> Tour:
+    """One round from the nodes in order, within half of the time."""
+    half = replace(context, time_limit=context.time_limit and context.time_limit / 2)
+    return improve_tour(costs, list(range(len(costs))), _KICKS_A_NODE * len(costs), half)
+
+
+def improve_tour(costs: np.ndarray, start: Tour, kicks: int | None, context: Context) -> Tour:
+    """Iterated local search with 2-opt and 3-opt moves, on a symmetric matrix.
+
+    It takes only better tours, so each round after the first starts from the best one, shaken.
+    """
     nodes = len(costs)
     if nodes < 8:
-        return np.arange(nodes)
-    near = nearest_nodes(costs, _NEIGHBOURS)
-    random = np.random.default_rng(context.seed)
-    longest = min(_LONGEST_KICK, (nodes - 2) // 2)
-    kicks = random.integers(
-        [0, 1, 1], [nodes, longest + 1, longest + 1], (_KICKS_A_NODE * nodes, 3)
-    )
-    tour = np.arange(nodes)
-    for first in range(0, len(kicks), _KICKS_AT_ONCE):
-        tour = _search(costs, near, tour, kicks[first : first + _KICKS_AT_ONCE])
-        if context.remaining() < 0.5 * (context.time_limit or 0):
-            break
-    return tour
+        return start
+    costs = costs * min(100 / typical_leg(costs), 1e9 / (costs.max() or 1))
+    near, random = nearest_nodes(costs, _NEIGHBOURS), np.random.default_rng(context.seed)
+    longest, round_length = min(_LONGEST_KICK, (nodes - 2) // 2), _KICKS_A_NODE * nodes
+
+    def length(tour: np.ndarray) -> float:
+        return costs[tour, np.roll(tour, -1)].sum()
+
+    tour = best = np.array(start)
+    done, shaken_at = 0, round_length
+    while done != kicks and context.remaining():
+        if done >= shaken_at:
+            tour, shaken_at = np.roll(best, random.integers(nodes)), done + round_length
+            random.shuffle(tour[: min(nodes // 2, _SHAKEN)])
+        count = min(_KICKS_AT_ONCE, (kicks or 10**18) - done)
+        draws = random.integers([0, 1, 1], [nodes, longest + 1, longest + 1], (count, 3))
+        tour, done = _search(costs, near, tour.copy(), draws), done + count
+        if length(tour) < length(best) - _GAIN:
+            best = tour
+            context.report(best.tolist())
+    return best.tolist()
 
 
 @njit(cache=True, inline="always")
