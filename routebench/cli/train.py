@@ -2,17 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from routebench import defaults
 from routebench.cli.common import ResultsFolder, Workers, resumable, typed_command
+from routebench.errors import InputError
 from routebench.training.am_recipe import BaselineName, Device, Model, Precision, Recipe, Schedule
+from routebench.training.policies import recipe as policies
 
 app = typer.Typer(no_args_is_help=True, help="Train a learned solver and save its weights.")
 
-Problem = Annotated[str, typer.Option(metavar="NAME", help="A family and size: vrp100.")]
 Output = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="[default: weights/<solver>-<problem>.safetensors]"),
@@ -21,12 +22,22 @@ Output = Annotated[
 
 @app.command()
 def dpdp(
-    problem: Problem,
-    labels: Annotated[int, typer.Option(metavar="N", help="Instances to label.")] = 12_000,
+    problem: Annotated[
+        list[str],
+        typer.Option(metavar="NAME", help="A family and size: vrp100. Repeat it to mix several."),
+    ],
+    labels: Annotated[int, typer.Option(metavar="N", help="Instances to label, in all.")] = 12_000,
+    labeller: Annotated[
+        str | None, typer.Option(metavar="SOLVER", help="[default: follows the problem]")
+    ] = None,
     label_time: Annotated[
-        float, typer.Option(metavar="SECONDS", help="HGS's CPU time for each label.")
-    ] = 0.15,
-    steps: Annotated[int, typer.Option(metavar="N", help="Steps of 8 instances.")] = 16_000,
+        float | None,
+        typer.Option(metavar="SECONDS", help="A time limit for each label, and 100 nodes."),
+    ] = None,
+    steps: Annotated[int, typer.Option(metavar="N", help="Steps of about 800 nodes.")] = 16_000,
+    start: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Weights to go on from.")
+    ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="For the labels and the network.")
     ] = defaults.SEED,
@@ -34,21 +45,21 @@ def dpdp(
     workers: Workers = None,
     results: ResultsFolder = defaults.RESULTS,
 ) -> None:
-    """Train DPDP's heatmap network on solutions by HGS.
+    """Train DPDP's heatmap network on another solver's solutions.
 
-    After an interruption the same command resumes. The defaults are those of the shipped weights.
+    After an interruption the same command resumes.
     """
     with resumable():
         from routebench.training.dpdp import Recipe, train_dpdp
 
-        recipe = Recipe(problem, labels, label_time, steps, seed)
+        recipe = Recipe(problem, labels, label_time, steps, seed, labeller, start)
         path = train_dpdp(recipe, output, results, workers, typed_command())
-    _show_use("dpdp", path, problem)
+    _show_use("dpdp", path, problem[0])
 
 
 @app.command()
 def am(
-    problem: Problem,
+    problem: Annotated[str, typer.Option(metavar="NAME", help="A family and size: tsp20.")],
     model: Annotated[Model, typer.Option(help="pointer is for TSP only.")] = Recipe.model,
     baseline: Annotated[BaselineName, typer.Option(help="shared is POMO's.")] = Recipe.baseline,
     steps: Annotated[int, typer.Option(metavar="N", help="Gradient steps.")] = Recipe.steps,
@@ -103,6 +114,62 @@ def am(
         )
         path = train_am(recipe, output, results, workers)
     _show_use("am", path, problem)
+
+
+def _policy_command(learner: policies.Learner, summary: str) -> None:
+    is_own = learner is policies.Learner.primal_dual
+
+    @app.command(learner, help=f"{summary}\n\nAfter an interruption the same command resumes.")
+    def train(
+        problem: Annotated[
+            str, typer.Option(metavar="NAME", help="maintenance or dvrptw, with any options.")
+        ],
+        rounds: Annotated[int | None, _tuned("N", "Of labelling and fitting.")] = None,
+        episodes: Annotated[int | None, _tuned("N", "Labelled in each round.")] = None,
+        steps: Annotated[int | None, _tuned("N", "Gradient steps in each round.")] = None,
+        learning_rate: Annotated[float | None, _tuned("RATE", "Adam's, at its highest.")] = None,
+        epsilon: Annotated[float | None, _tuned("X", "The size of the perturbations.")] = None,
+        kappa: Annotated[
+            float | None, _tuned("X", "The pull of the network on the labels.", is_own)
+        ] = None,
+        update: Annotated[
+            policies.Update | None, _tuned(None, "Which episodes a round labels.", is_own)
+        ] = None,
+        seed: Annotated[
+            int, typer.Option(metavar="N", help="For the episodes and the network.")
+        ] = defaults.SEED,
+        output: Output = None,
+        workers: Workers = None,
+        results: ResultsFolder = defaults.RESULTS,
+    ) -> None:
+        if not is_own and (kappa is not None or update):
+            raise InputError("--kappa and --update are for primal-dual.")
+        with resumable():
+            from routebench.training.policies.train import train_policy
+
+            recipe = policies.Recipe(
+                learner,
+                problem,
+                seed,
+                rounds,
+                episodes,
+                steps,
+                learning_rate,
+                epsilon,
+                kappa,
+                update,
+            )
+            path = train_policy(recipe, output, results, workers)
+        _show_use(learner, path, problem)
+
+
+def _tuned(metavar: str | None, text: str, shown: bool = True) -> Any:
+    return typer.Option(metavar=metavar, help=f"{text}  [default: by problem]", hidden=not shown)
+
+
+_policy_command(policies.Learner.imitation, "Train a policy on hindsight's decisions.")
+_policy_command(policies.Learner.dagger, "Train a policy on the states that it reaches itself.")
+_policy_command(policies.Learner.primal_dual, "Train a policy on coordinated decisions.")
 
 
 def _show_use(solver: str, path: Path, problem: str) -> None:

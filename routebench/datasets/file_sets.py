@@ -14,7 +14,7 @@ from routebench.datasets.files.kool_pickle import open_pickle
 from routebench.datasets.files.npz import open_npz
 from routebench.datasets.files.spreadsheet import read_spreadsheet
 from routebench.datasets.files.text import read_lines, read_text
-from routebench.datasets.named_sets import family_and_size
+from routebench.datasets.named_sets import UNSIZED_NAMES, family_and_size
 from routebench.datasets.problem_set import Case, ProblemSet, require_room, select
 from routebench.errors import InputError, warn
 from routebench.options import format_spec
@@ -46,7 +46,8 @@ class FileSet:
         """One name for a file however its path is typed, and never that of a generated set."""
         path, base = self.path.resolve(), self.workspace.resolve()
         text = str(path.relative_to(base) if path.is_relative_to(base) else path)
-        return format_spec(f"./{text}" if family_and_size(text) else text, self.options)
+        is_taken = family_and_size(text) or text.lower() in UNSIZED_NAMES
+        return format_spec(f"./{text}" if is_taken else text, self.options)
 
     def load(self, offset: int, limit: int | None) -> ProblemSet:
         paths = _instance_files(self.path) if self.path.is_dir() else [self.path]
@@ -63,7 +64,7 @@ class FileSet:
                 values += cases[-1].instance.distances.values.size
                 require_room(self.name, values)
             start += source.count
-        return ProblemSet(self.name, cases, left_over=total - chosen.stop)
+        return ProblemSet(self.name, cases, offset, left_over=total - chosen.stop)
 
     def _open(self, path: Path, name: str) -> _Source:
         if opener := _CONTAINERS.get(path.suffix.lower()):

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from routebench.datasets.episodes import EpisodeSet, parse_episode_set
 from routebench.datasets.file_sets import FileSet
 from routebench.datasets.files.fields import FileOptions
 from routebench.datasets.named_sets import NamedSet, family_and_size, parse_named_set
@@ -11,8 +12,10 @@ from routebench.errors import InputError, nearest_hint
 from routebench.options import build_options, split_options
 
 
-def parse_problem(spec: str, workspace: Path = Path()) -> NamedSet | FileSet:
+def parse_problem(spec: str, workspace: Path = Path()) -> NamedSet | EpisodeSet | FileSet:
     """A set's name wins over a folder of the same name, which `./vrp100` reaches."""
+    if episodes := parse_episode_set(spec, workspace):
+        return episodes
     if family_and_size(spec.partition(":")[0].strip()):
         return parse_named_set(spec)
     text, tail = spec, ""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from routebench.errors import InputError, unknown_name
 from routebench.options import build_options, format_spec, split_spec
 from routebench.problems import Instance
 
+Options = TypeVar("Options", bound=SetOptions)
+
 SET_SIZE = 10_000
 TRAINING_SET_SIZE = 1_000_000
 
-_SPLIT_SEEDS = {"test": 1234, "validation": 4321, "train": 0}
+SPLIT_SEEDS = {"test": 1234, "validation": 4321, "train": 0}
+UNSIZED_NAMES = ("dvrptw", "maintenance")
 _ALIASES = {"cvrp": "vrp"}
 
 
@@ -41,11 +45,12 @@ class NamedSet:
 
     def load(self, offset: int, limit: int | None) -> ProblemSet:
         total = TRAINING_SET_SIZE if self.options.split == "train" else SET_SIZE
+        total = 100 if self.name == "tsptw100:windows=small" else total  # as in the paper
         positions = select(self.name, total, offset, limit)
         columns = self.size if FAMILIES[self.family].has_matrix else 2
         require_room(self.name, len(positions) * self.size * columns)
         pairs = zip(positions, self._draw(positions), strict=True)
-        return ProblemSet(self.name, [Case(str(k), instance) for k, instance in pairs])
+        return ProblemSet(self.name, [Case(str(k), instance) for k, instance in pairs], offset)
 
     def fresh(self, count: int, *stream: int) -> list[Instance]:
         """Training instances, which the numbers of `stream` decide and no named set holds."""
@@ -55,7 +60,7 @@ class NamedSet:
 
     def _draw(self, positions: range) -> list[Instance]:
         family, options = FAMILIES[self.family], self.options
-        seed = _SPLIT_SEEDS[options.split] if options.seed is None else options.seed
+        seed = SPLIT_SEEDS[options.split] if options.seed is None else options.seed
         training = options.split == "train"
         if self.size in family.paper_sizes and not training:
             # A shorter draw is not a prefix of the papers' set, so always draw all of it.
@@ -80,7 +85,9 @@ def parse_named_set(spec: str) -> NamedSet:
     name, texts = split_spec(spec)
     if (parts := family_and_size(name)) is None:
         digits = re.search(r"[0-9]+", name) or ["100"]
-        raise unknown_name("problem", name, [f"{known}{digits[0]}" for known in FAMILIES])
+        raise unknown_name(
+            "problem", name, [*(f"{known}{digits[0]}" for known in FAMILIES), *UNSIZED_NAMES]
+        )
     family, size = parts
     if not 1 <= size <= FAMILIES[family].max_size:
         raise InputError(f"The size of {name} must be from 1 to {FAMILIES[family].max_size:,}.")
@@ -88,14 +95,19 @@ def parse_named_set(spec: str) -> NamedSet:
     return NamedSet(family, size, _canonical(options, size))
 
 
-def _canonical(options: SetOptions, size: int) -> SetOptions:
+def canonical_draw(options: Options) -> Options:
     """Gives equal sets one name, whichever way they were asked for."""
     if options.seed is not None and options.split == "validation":
         raise InputError("Give split=validation or a seed, not both: that split is seed 4321.")
-    if options.split == "test" and options.seed == _SPLIT_SEEDS["validation"]:
+    if options.split == "test" and options.seed == SPLIT_SEEDS["validation"]:
         options = replace(options, split="validation")
-    if options.seed == _SPLIT_SEEDS[options.split]:
+    if options.seed == SPLIT_SEEDS[options.split]:
         options = replace(options, seed=None)
+    return options
+
+
+def _canonical(options: SetOptions, size: int) -> SetOptions:
+    options = canonical_draw(options)
     if isinstance(options, VehicleSetOptions) and options.capacity == default_capacity(size):
         options = replace(options, capacity=None)
     if isinstance(options, OrienteeringSetOptions) and options.max_length == default_length(size):

@@ -1,11 +1,11 @@
 """A selection of named instances."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
 from routebench.errors import InputError
-from routebench.problems import Instance
 
 MAX_SELECTED_VALUES = 100_000_000  # coordinates or matrix entries: 800 MB
 
@@ -20,7 +20,7 @@ class Reference(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Case:
     name: str
-    instance: Instance
+    instance: Any  # a `BaseInstance`
     reference: Reference | None = None  # one that came with the instance, not a shipped one
 
 
@@ -28,6 +28,7 @@ class Case:
 class ProblemSet:
     name: str
     cases: list[Case]
+    offset: int = 0  # the position of the first case in the whole set
     left_over: int = 0  # instances in the user's files that the limit leaves out
 
 

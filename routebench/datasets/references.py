@@ -6,7 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from routebench.datasets.problem_set import Reference
-from routebench.problems import STOCHASTIC, loss_of
+from routebench.problems import GAP_OF_MEANS, loss_of
+
+Terms = tuple[float, float]
 
 FOLDER = Path(__file__).parent / "reference_costs"
 
@@ -40,26 +42,12 @@ def gap_percent(kind: str, cost: float | None, reference: Reference | None) -> f
     return 100 * loss_of(kind, cost / reference.cost - 1) + 0.0
 
 
-class MeanGap:
-    """The gap of many instances: the mean of theirs, or for episodes the ratio of the means.
+def gap_terms(kind: str, cost: float | None, reference: Reference | None) -> Terms | None:
+    """What an instance adds to the two sums whose ratio is the gap of many, if it has a gap.
 
-    A policy aims at the expected cost, so there each gap weighs as much as its reference.
+    That is the mean of their gaps, or for some problems the gap of their mean.
     """
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._sum = self._weight = 0.0
-
-    def add(self, kind: str, cost: float | None, reference: Reference | None) -> bool:
-        """Returns whether the instance has a gap."""
-        gap = gap_percent(kind, cost, reference)
-        if reference is None or gap is None:
-            return False
-        weight = reference.cost if kind in STOCHASTIC else 1.0
-        self.count += 1
-        self._sum, self._weight = self._sum + weight * gap, self._weight + weight
-        return True
-
-    @property
-    def percent(self) -> float | None:
-        return self._sum / (self._weight or 1) if self.count else None
+    if cost is not None and reference and kind in GAP_OF_MEANS:
+        return 100 * (cost - reference.cost), reference.cost
+    gap = gap_percent(kind, cost, reference)
+    return None if gap is None else (gap, 1.0)

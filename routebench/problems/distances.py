@@ -32,6 +32,7 @@ class Distances:
 
     values: np.ndarray  # coordinates (nodes, 2), or for "explicit" the matrix (nodes, nodes)
     rounding: Rounding = "exact"
+    display: np.ndarray | None = None  # (nodes, 2): where to draw the nodes of a matrix
 
     def __post_init__(self) -> None:
         values = np.array(self.values, dtype=np.float64, order="C") + 0.0  # -0.0 hashes apart
@@ -117,6 +118,17 @@ class Distances:
             points = points * [1, np.cos(np.radians(points[:, 0].mean()))]
         shifted = points - points.min(axis=0)
         return shifted / (shifted.max() or 1.0)
+
+    def drawing_points(self) -> np.ndarray:
+        """(nodes, 2) as x and y. A bare matrix is laid out by multidimensional scaling."""
+        if self.has_points:
+            return self.values if self.planar else self.values[:, ::-1]
+        if self.display is not None and np.isfinite(self.display).all():
+            return self.display
+        squares = ((self.values + self.values.T) / 2) ** 2
+        centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+        strengths, axes = np.linalg.eigh(-centred / 2)
+        return (axes * np.sqrt(strengths.clip(min=0)))[:, [-1, -2 % len(self)]]
 
     def content(self) -> list[str | np.ndarray]:
         return [self.rounding, self.values]

@@ -21,25 +21,34 @@ class Infeasible(AboutNode):
     """A solution breaks the constraint that the message names."""
 
 
-@dataclass(frozen=True, eq=False)
-class Instance(ABC):
-    distances: Distances
+class BaseInstance(ABC):
+    """All that the runner knows of an instance."""
 
     kind: ClassVar[str]
     maximise: ClassVar[bool] = False  # whether a higher `cost` is better
 
     @property
+    @abstractmethod
     def nodes(self) -> int:
-        """The number of nodes, the depot included."""
-        return len(self.distances)
+        """Its size. For routing, the number of nodes with the depot."""
+
+    @property
+    def rounding(self) -> str:
+        """The convention of its distances, if it has any."""
+        return ""
+
+    @property
+    def budgets(self) -> int:
+        """How often a solver is given the time limit."""
+        return 1
 
     @abstractmethod
     def cost(self, solution: Any) -> float:
         """Checks a solution, which may be any object, and prices it. Raises `Infeasible`."""
 
+    @abstractmethod
     def content(self) -> list[str | np.ndarray]:
         """Everything that feasibility and cost depend on."""
-        return [self.kind, *self.distances.content()]
 
     @cached_property
     def digest(self) -> str:
@@ -49,6 +58,24 @@ class Instance(ABC):
             data = part.encode() if isinstance(part, str) else part.tobytes()
             hasher.update(len(data).to_bytes(8, "little") + data)
         return hasher.hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Instance(BaseInstance):
+    """A routing problem on a fixed set of nodes."""
+
+    distances: Distances
+
+    @property
+    def nodes(self) -> int:
+        return len(self.distances)
+
+    @property
+    def rounding(self) -> str:
+        return self.distances.rounding
+
+    def content(self) -> list[str | np.ndarray]:
+        return [self.kind, *self.distances.content()]
 
 
 def node_list(value: Any, what: str) -> list[int]:

@@ -1,6 +1,5 @@
 """What the runner asks of a solver, and what it gives one."""
 
-import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,12 +10,16 @@ from importlib import metadata
 from typing import Any, ClassVar, Self
 
 from routebench.errors import InputError
-from routebench.options import build_options, format_spec
+from routebench.options import build_options, format_spec, option_names
 from routebench.problems import CVRP, Instance, Solution
 
 
 class NoSolution(Exception):
     """The solver ended without a feasible solution."""
+
+
+class TooLate(NoSolution):
+    """A decision of a policy came after its stage's time limit."""
 
 
 class Need(Enum):
@@ -34,12 +37,12 @@ class Need(Enum):
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """The conditions of one solve."""
 
     seed: int = 0
-    time_limit: float | None = None  # seconds
+    time_limit: float | None = None  # seconds, for all of a batch or an episode
     threads: int = 1
     # Takes an incumbent. The best one is the answer if the solver has to be killed.
     report: Callable[[Solution], None] = lambda solution: None
@@ -87,13 +90,24 @@ class Solver:
     def label(self) -> str:
         return format_spec(self.name, self)
 
+    def for_instance(self, instance: Any) -> "Solver":
+        """The solver that goes by this name on a set like this. Multistage problems have their own.
+
+        It is asked once for each set, in the runner's process and off the clock.
+        """
+        return self
+
+    def exact_facts(self, instance: Any) -> dict[str, Any]:
+        """Details of a solve that can be computed off the clock."""
+        return {}
+
     def batch_size(self, instance: Any) -> int:
         """How many instances of this kind and size `solve_batch` takes at once."""
         return 1
 
     def identifying_options(self) -> dict[str, Any]:
         """The options that decide the answer. A path does not: what it holds does."""
-        return dataclasses.asdict(self)
+        return {name: getattr(self, name) for name in option_names(self)}
 
     def backend(self) -> str:
         """The back end and its version. Raises `InputError` if it is not installed."""
@@ -108,9 +122,9 @@ class Solver:
         """A digest of the trained weights that it uses."""
         return None
 
-    def weights_for(self, instance: Any) -> str | None:
-        """A digest of those that this instance gets, if it chooses among several."""
-        return None
+    def weights_for(self, instance: Any, overall: str | None) -> str | None:
+        """A digest of those that this instance gets, where `overall` covers several."""
+        return overall
 
     def budget(self, time_limit: float | None) -> str | None:
         """What stops the search, in words, if not the time limit alone."""
@@ -131,8 +145,11 @@ class Solver:
             return f"it takes up to {limit:,} nodes, not {instance.nodes:,}"
         return next((need.value for need in self.needs if not need.met_by(instance)), None)
 
-    def prepared(self, instances: list[Instance]) -> Self:
-        """The solver to send to the workers, with what these instances need found or fetched."""
+    def prepared(self, instances: list[Any], offset: int = 0) -> Self:
+        """The solver to send to the workers, with what these instances need found or fetched.
+
+        They stand in their set from position `offset`, and include any that it declines.
+        """
         return self
 
     def offline(self) -> Self:
@@ -145,5 +162,5 @@ class Solver:
     def solve(self, instance: Any, context: Context) -> Solution:
         raise NotImplementedError
 
-    def solve_batch(self, instances: list[Instance], context: Context) -> list[Solution]:
+    def solve_batch(self, instances: list[Any], context: Context) -> list[Solution]:
         return [self.solve(instance, context) for instance in instances]

@@ -10,7 +10,8 @@ from routebench.runner.progress import say
 from routebench.runner.records import digest_of
 from routebench.runner.run import MAX_SEED
 from routebench.solvers.attention.checkpoints import Card
-from routebench.solvers.attention.solver import AM, gpu_name
+from routebench.solvers.attention.solver import AM
+from routebench.solvers.devices import device_note
 from routebench.solvers.weights_file import FORMAT_VERSION
 from routebench.training.am_fit import Reinforce
 from routebench.training.am_recipe import BaselineName, Device, Model, Recipe
@@ -28,18 +29,15 @@ def train_am(recipe: Recipe, output: Path | None, results: Path, workers: int | 
     require_new(output)
     state_file = results / "training" / f"am-{digest_of([recipe, AM.revision])}.pt"
     curve_file = output.with_suffix(".curve.csv")
-    if not state_file.exists():
-        require_new(curve_file)
     use_threads(workers)
-    fit = Reinforce(recipe, named, curve_file)
-    fit.run(state_file)
+    fit = Reinforce(recipe, named)
+    fit.run(state_file, curve_file)
 
     validation = fit.curve[-1].validation_cost
     provenance = {**asdict(recipe), "validation_cost": validation, **fit.provenance()}
-    if recipe.device is Device.cuda:
-        provenance["hardware"] += f" with {gpu_name()}"
+    provenance["hardware"] += device_note(recipe.device)
     card = Card(FORMAT_VERSION, fit.kind, recipe.model.value, provenance)
-    save_weights(fit.network, "am", card, output)
+    save_weights(fit.network.state_dict(), "am", card, output)
     say(f"Greedy on the validation set: {validation:.4f}. The learning curve is {curve_file}.")
     return output
 
@@ -62,7 +60,7 @@ def _validate(recipe: Recipe, named: NamedSet) -> None:
     if not shared and recipe.rollouts != Recipe.rollouts:
         raise InputError("--rollouts needs --baseline shared.")
     if recipe.device is Device.cuda:
-        gpu_name()
+        device_note(recipe.device)
         return
     # Kept for the gradient: each node's activations, and each step's scores for each node.
     a_score = 1600 if recipe.model is Model.pointer else 150

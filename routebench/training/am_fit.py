@@ -1,8 +1,6 @@
 """REINFORCE for the attention model and the pointer network."""
 
 import copy
-import csv
-from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -38,17 +36,16 @@ class CurvePoint(NamedTuple):
 
 
 class Reinforce(Fit):
-    def __init__(self, recipe: Recipe, named: NamedSet, curve_file: Path | None = None) -> None:
+    def __init__(self, recipe: Recipe, named: NamedSet) -> None:
         automatic = recipe.precision is Precision.auto and has_bfloat16(recipe.device)
         super().__init__(recipe.steps, automatic or recipe.precision is Precision.bfloat16)
-        self.recipe, self.named, self._curve_file = recipe, named, curve_file
+        self.recipe, self.named = recipe, named
         epoch_size = recipe.epoch_steps * recipe.batch_size
         self._comparisons = min(_COMPARISON_INSTANCES, max(epoch_size, 2))
         cases = named.with_split("validation").load(0, _VALIDATION_INSTANCES).cases
         self._validation = [case.instance for case in cases]
         self.kind = cases[0].instance.kind
         self._sign = -1 if cases[0].instance.maximise else 1  # from a loss to a cost
-        self.curve: list[CurvePoint] = []
         self._epoch_costs: list[float] = []
         torch.manual_seed(recipe.seed)
         torch.set_flush_denormal(True)
@@ -86,7 +83,6 @@ class Reinforce(Fit):
         self._optimiser.load_state_dict(state["optimiser"])
         self.curve = list(map(CurvePoint._make, state["curve"]))
         self._epoch_costs = state["epoch_costs"]
-        self._write_curve()
 
     def _learn_from(self, instances: list[Instance]) -> float:
         """One gradient step. Returns the mean loss of the sampled solutions."""
@@ -131,12 +127,6 @@ class Reinforce(Fit):
         costs = round(fmean(self._epoch_costs), 5), round(validation, 5)
         self.curve.append(CurvePoint(done, seen, seconds, *costs, updated))
         self._epoch_costs = []
-        self._write_curve()
-
-    def _write_curve(self) -> None:
-        if self._curve_file is not None:
-            with self._curve_file.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
 
     def _new_baseline(self) -> am_baselines.Baseline:
         match self.recipe.baseline:

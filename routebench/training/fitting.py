@@ -1,5 +1,6 @@
 """What all training shares: a loop that resumes, and saving weights with their provenance."""
 
+import csv
 import pickle
 import time
 from abc import ABC, abstractmethod
@@ -11,8 +12,10 @@ import psutil
 import safetensors.torch
 import torch
 
+from routebench.datasets.generators import SetOptions
 from routebench.datasets.named_sets import NamedSet, parse_named_set
 from routebench.errors import InputError
+from routebench.paths import require_new
 from routebench.runner import machine
 from routebench.runner.progress import ProgressBar
 from routebench.solvers.weights_file import metadata_key
@@ -27,6 +30,8 @@ class Fit(ABC):
         self.steps, self.bfloat16 = steps, bfloat16
         self.step = 0
         self.seconds = 0.0
+        self.curve: list[Any] = []  # of named tuples, where the training keeps one
+        self._step_started = 0.0
 
     @abstractmethod
     def train_step(self) -> str:
@@ -38,27 +43,35 @@ class Fit(ABC):
     @abstractmethod
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
-    def run(self, state_file: Path, progress: bool = True) -> None:
+    def run(self, state_file: Path, curve_file: Path | None = None) -> None:
         """Trains to the last step, continuing from `state_file` if it exists."""
         state_file.parent.mkdir(parents=True, exist_ok=True)
         if state_file.exists():
             self._restore(state_file)
         else:
+            if curve_file:
+                require_new(curve_file)
             self.save(state_file)  # an unwritable folder should fail before any work is done
-        saved = time.monotonic()
-        with ProgressBar("training", self.steps, self.step, progress) as bar:
+        saved, points = time.monotonic(), self._write_curve(curve_file)
+        with ProgressBar("training", self.steps, self.step, visible=True) as bar:
             while self.step < self.steps:
                 bar.advance(self.advance())
+                if len(self.curve) > points:
+                    points = self._write_curve(curve_file)
                 if time.monotonic() - saved > _SAVE_INTERVAL or self.step == self.steps:
                     self.save(state_file)
                     saved = time.monotonic()
 
     def advance(self) -> str:
-        start = time.perf_counter()
+        self._step_started = time.perf_counter()
         status = self.train_step()
         self.step += 1
-        self.seconds += time.perf_counter() - start
+        self.seconds = self.elapsed()
         return status
+
+    def elapsed(self) -> float:
+        """Seconds of training so far, asked during a step."""
+        return self.seconds + time.perf_counter() - self._step_started
 
     def save(self, path: Path) -> None:
         unfinished = path.with_suffix(".part")
@@ -77,6 +90,13 @@ class Fit(ABC):
             "date": time.strftime("%Y-%m-%d"),
         }
 
+    def _write_curve(self, path: Path | None) -> int:
+        if path and self.curve:
+            with path.open("w", encoding="utf-8", newline="") as file:
+                rows = [self.curve[0]._fields, *self.curve]
+                csv.writer(file, lineterminator="\n").writerows(rows)
+        return len(self.curve)
+
     def _restore(self, path: Path) -> None:
         try:
             state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
@@ -93,9 +113,13 @@ def decayed(step: int, steps: int, warm_up: int) -> float:
 
 def training_family(problem: str) -> NamedSet:
     named = parse_named_set(problem)
-    if named.options.split == "validation" or named.options.seed is not None:
-        raise InputError("Training draws instances of its own; give the problem no split or seed.")
+    require_own_draw(named.options)
     return named
+
+
+def require_own_draw(options: SetOptions) -> None:
+    if options.split == "validation" or options.seed is not None:
+        raise InputError("Training draws instances of its own; give the problem no split or seed.")
 
 
 def use_threads(workers: int | None) -> None:
@@ -121,9 +145,11 @@ def has_bfloat16(device: str = "cpu") -> bool:
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def save_weights(network: torch.nn.Module, solver: str, card: msgspec.Struct, path: Path) -> None:
+def save_weights(
+    state: dict[str, torch.Tensor], solver: str, card: msgspec.Struct, path: Path
+) -> None:
     metadata = {metadata_key(solver): msgspec.json.encode(card).decode()}
-    tensors = {name: tensor.cpu() for name, tensor in network.state_dict().items()}
+    tensors = {name: tensor.cpu() for name, tensor in state.items()}
     unfinished = path.with_name(f"{path.name}.part")
     unfinished.write_bytes(safetensors.torch.save(tensors, metadata))
     unfinished.replace(path)

@@ -11,7 +11,7 @@ PRIZES, PENALTIES = np.array([0, 0.5, 0.25, 0.5]), np.array([0, 1, 2, 4])
 SPLIT = SDVRP(CORNERS, np.array([0, 6, 12, 0]), 10)
 ORIENTEERING = OP(CORNERS, PRIZES, max_length=12)
 COLLECTING = PCTSP(CORNERS, PRIZES, PENALTIES)
-STOCHASTIC = SPCTSP(CORNERS, PRIZES, PENALTIES, np.array([0, 0.1, 1.0, 0.1]))
+GAP_OF_MEANS = SPCTSP(CORNERS, PRIZES, PENALTIES, np.array([0, 0.1, 1.0, 0.1]))
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ STOCHASTIC = SPCTSP(CORNERS, PRIZES, PENALTIES, np.array([0, 0.1, 1.0, 0.1]))
         (ORIENTEERING, [0], 0),
         (COLLECTING, [0, 1, 3], 12 + 2),
         (PCTSP(CORNERS, PRIZES, PENALTIES, min_prize=9), [0, 1, 2, 3], 14),
-        (STOCHASTIC, [2, 0], 10 + 1 + 4),
+        (GAP_OF_MEANS, [2, 0], 10 + 1 + 4),
     ],
 )
 def test_costs_by_hand(instance, solution, cost):
@@ -47,8 +47,8 @@ def test_costs_by_hand(instance, solution, cost):
         (ORIENTEERING, [0, -1], "no node -1"),
         (COLLECTING, [0, 1, 2], "collects 0.75, below"),
         (PCTSP(CORNERS, PRIZES, PENALTIES, min_prize=9), [0, 1, 3], "below the minimum of 9"),
-        (STOCHASTIC, [1, 3, 0], "goes home with 0.2"),
-        (STOCHASTIC, [2], "depot"),
+        (GAP_OF_MEANS, [1, 3, 0], "goes home with 0.2"),
+        (GAP_OF_MEANS, [2], "depot"),
     ],
 )
 def test_a_violation_is_named(instance, solution, cause):

@@ -71,6 +71,7 @@ class Fields:
     real_prizes: np.ndarray | None = None
     max_length: float | None = None
     min_prize: float | None = None
+    display: np.ndarray | None = None  # coordinates beside a matrix
     first_number: int = 0  # what the file calls the first node
     lines: Sequence[int] = ()  # where each node is, in formats that give a node one line
 
@@ -144,7 +145,7 @@ def _with_prizes(
 def _distances(fields: Fields, chosen: PlanarRounding | None) -> Distances:
     if chosen and fields.rounding not in typing.get_args(PlanarRounding):
         raise InputError(f"its distances are {fields.rounding}, so rounding= does not apply.")
-    distances = Distances(fields.values, chosen or fields.rounding)
+    distances = Distances(fields.values, chosen or fields.rounding, fields.display)
     if not (chosen or fields.rounding_is_deliberate) and fields.rounding in (
         "nearest",
         "truncate1",

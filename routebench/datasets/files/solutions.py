@@ -8,15 +8,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from routebench.datasets.files.text import Line, numbers, read_lines
+from routebench.datasets.files.text import Line, numbers, read_lines, read_text
 from routebench.datasets.files.tsplib import split_entries
 from routebench.errors import InputError
 from routebench.problems import (
     CVRP,
+    DVRPTW,
     SDVRP,
+    BaseInstance,
     Deliveries,
     Infeasible,
     Instance,
+    Maintenance,
     PrizeProblem,
     Solution,
 )
@@ -37,7 +40,7 @@ class SolutionFile:
     stated_cost: float | None = None
     stated_decimals: int = 0
 
-    def price(self, instance: Instance) -> float:
+    def price(self, instance: BaseInstance) -> float:
         """The checker's cost. A violation is told in the file's own numbering."""
         try:
             return instance.cost(self.solution)
@@ -52,8 +55,10 @@ class SolutionFile:
         return abs(cost - self.stated_cost) < max(0.99 * margin, 1e-9 * cost, 1e-300)
 
 
-def read_solution(path: Path, instance: Instance) -> SolutionFile:
+def read_solution(path: Path, instance: BaseInstance) -> SolutionFile:
     """Reads VRPLIB routes, a TSPLIB or OPLib tour, Concorde's output or a plain list of nodes."""
+    if not isinstance(instance, Instance):
+        return SolutionFile(_decisions(read_text(path)), 0)
     lines = read_lines(path)
     costs = [match for line in lines if (match := _COST.match(line.text))]
     stated = (float(costs[0][1]), len(costs[0][2] or "")) if costs else (None, 0)
@@ -87,10 +92,13 @@ def read_solution(path: Path, instance: Instance) -> SolutionFile:
     return SolutionFile(solution, first_number, *stated)
 
 
-def write_solution(stem: Path, solution: Any, cost: float) -> None:
-    """Writes routes as VRPLIB `<stem>.sol`, or a tour as TSPLIB `<stem>.tour`."""
+def write_solution(stem: Path, kind: str, solution: Any, cost: float) -> None:
+    """Writes routes as VRPLIB `<stem>.sol`, a tour as TSPLIB `.tour`, or decisions as `.json`."""
     import vrplib
 
+    if kind in (DVRPTW.kind, Maintenance.kind):
+        Path(f"{stem}.json").write_bytes(msgspec.json.encode(solution) + b"\n")
+        return
     if not solution or isinstance(solution[0], list):
         routes = [
             [f"{stop[0]}({stop[1]})" if isinstance(stop, list) else stop for stop in route]
@@ -102,6 +110,15 @@ def write_solution(stem: Path, solution: Any, cost: float) -> None:
     header = ["TYPE : TOUR", f"COMMENT : Length = {cost:.12g}", f"DIMENSION : {len(solution)}"]
     lines = [*header, "TOUR_SECTION", *(str(node + 1) for node in solution), "-1", "EOF", ""]
     Path(f"{stem}.tour").write_text("\n".join(lines))
+
+
+def _decisions(text: str) -> Any:
+    """A JSON list, or the map from epoch to routes that the competition's controller prints."""
+    try:
+        found = msgspec.json.decode(text.rpartition("Solution:")[2], type=list | dict[int, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"it is not a JSON list of decisions ({error}).") from None
+    return [found[epoch] for epoch in sorted(found)] if isinstance(found, dict) else found
 
 
 def _deliveries(lines: list[Line]) -> Deliveries | None:

@@ -5,6 +5,7 @@ and lacks GEO, ATT and most matrix forms.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -143,6 +144,9 @@ class _Reader:
             fields.rounding_is_deliberate = True
         fields.first_number = 1 if self.first_number is None else self.first_number
         self.check_depot(fields.first_number)
+        for keyword in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") * (rounding == "explicit"):
+            with suppress(InputError):  # beside a matrix they play no part in the problem
+                fields.display = self.section(keyword, "x, y")
         return fields
 
     def add_prizes(self, fields: Fields, kind: str | None) -> None:

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from routebench.errors import InputError
+from routebench.paths import cache_folder
 from routebench.problems import OP, Instance
 from routebench.solvers.weights_file import file_digest, is_safetensors, read_card
 
@@ -112,7 +113,7 @@ def _prize_type(instance: OP) -> str:
 def _fetched(relative: str, digest: str) -> Path:
     import pooch
 
-    path = Path(pooch.os_cache("routebench")) / "checkpoints" / relative
+    path = cache_folder() / "checkpoints" / relative
     try:
         pooch.retrieve(ADDRESS + relative, f"sha256:{digest}", path.name, path.parent)
     except (OSError, ValueError) as error:

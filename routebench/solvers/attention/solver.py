@@ -12,6 +12,7 @@ from routebench.errors import InputError
 from routebench.problems import Instance, Solution
 from routebench.solvers.attention import checkpoints
 from routebench.solvers.attention.checkpoints import BUNDLED, Checkpoint
+from routebench.solvers.devices import device_note
 from routebench.solvers.interface import Context, Need, Solver
 from routebench.solvers.weights_file import file_digest, short_digest
 
@@ -72,18 +73,18 @@ class AM(Solver):
 
     def identifying_options(self) -> dict[str, Any]:
         options = super().identifying_options()
-        del options["checkpoint"], options["chosen"]
+        del options["checkpoint"]
         return options
 
     def backend(self) -> str:
-        return super().backend() + (f" on {gpu_name()}" if self.device == "cuda" else "")
+        return super().backend() + device_note(self.device)
 
     def weights(self) -> str:
         if self.checkpoint == "published":
             return short_digest(*checkpoints.published_digests().values())
         return short_digest(*(checkpoint.digest for checkpoint in self._local.values()))
 
-    def weights_for(self, instance: Instance) -> str:
+    def weights_for(self, instance: Instance, overall: str | None) -> str:
         return short_digest(self.chosen[self._choice(instance)][0].digest)
 
     def budget(self, time_limit: float | None) -> str:
@@ -107,8 +108,8 @@ class AM(Solver):
             return f"one instance takes {needed:,.0f} MB; raise the option memory={self.memory}"
         return None
 
-    def prepared(self, instances: list[Instance]) -> Self:
-        examples = {self._choice(instance): instance for instance in instances}
+    def prepared(self, instances: list[Instance], offset: int = 0) -> Self:
+        examples = {self._choice(one): one for one in instances if not self.unsupported(one)}
         find = checkpoints.published if self.checkpoint == "published" else self._local.__getitem__
         solver = replace(self, chosen={key: (find(key), one) for key, one in examples.items()})
         if self.checkpoint not in ("published", "bundled"):
@@ -202,13 +203,3 @@ class AM(Solver):
             key: load_network(checkpoint.path, instance.kind)
             for key, (checkpoint, instance) in self.chosen.items()
         }
-
-
-def gpu_name() -> str:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise InputError(
-            f"The device is cuda, but torch {torch.__version__} finds no GPU. Use the device cpu."
-        )
-    return torch.cuda.get_device_name()

@@ -1,11 +1,12 @@
 """The roll-out that turns a policy into a solver. It alone holds the episodes."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from routebench.problems import Episode, Infeasible
-from routebench.solvers.interface import Context, Solver
+from routebench.solvers.interface import Context, Solver, TooLate
 
 # From the state of each episode, or None where it has ended, to a decision for each. It is called
 # once a stage and may remember its earlier calls.
@@ -27,14 +28,40 @@ def roll_out(episodes: Sequence[Episode], decide: Decide) -> list[list[Any]]:
     return decisions
 
 
+def grace(time_limit: float) -> float:
+    """Seconds by which a decision may be late. From 15 s on it is the competition's 2 s."""
+    return min(2.0, 0.5 + 0.1 * time_limit)
+
+
 @dataclass(frozen=True)
 class Policy(Solver):
     """A solver that is given the states of one episode, and never the episode."""
 
     def begin(self, context: Context) -> Callable[[Any], Any]:
-        """A function from state to decision, for one episode."""
+        """A function from state to decision, for one episode.
+
+        Where the time limit is for each stage, the context's clock restarts with each.
+        """
         raise NotImplementedError
 
     def solve(self, instance: Episode, context: Context) -> list[Any]:
-        decide = self.begin(context)
-        return roll_out([instance], lambda states: [decide(states[0])])[0]
+        if instance.stage_name is None:
+            decide = self.begin(context)
+            return roll_out([instance], lambda states: [decide(states[0])])[0]
+        limit = context.time_limit and context.time_limit / instance.budgets
+        stage = replace(context, time_limit=limit)
+        decide = self.begin(stage)
+
+        def timed(states: Sequence[Any]) -> list[Any]:
+            stage.started = time.perf_counter()
+            decision = decide(states[0])
+            seconds = time.perf_counter() - stage.started
+            stage.details["slowest_stage"] = max(seconds, stage.details.get("slowest_stage", 0))
+            if limit and seconds > limit + grace(limit):
+                raise TooLate(
+                    f"the decision of {instance.stage_name} {states[0].number} took "
+                    f"{seconds:.2f} s, and the limit is {limit:g} s"
+                )
+            return [decision]
+
+        return roll_out([instance], timed)[0]

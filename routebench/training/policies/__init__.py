@@ -1,0 +1,1 @@
+"""Imitation, DAgger and primal-dual learning, for every multistage problem."""
