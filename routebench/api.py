@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from routebench import defaults
-from routebench.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,12 +27,13 @@ def run(
     limit: int | Literal["all"] = defaults.LIMIT,
     offset: int = 0,
     time_limit: float | None = None,
-    seed: int = defaults.SEED,
+    seed: int | Sequence[int] = defaults.SEED,
     workers: int | None = None,
     threads: int = 1,
     results: StrPath = defaults.RESULTS,
     retry_failed: bool = False,
     progress: bool = True,
+    shard: str | None = None,
 ) -> DataFrame:
     """Runs each solver on each problem, and returns one row for each solve.
 
@@ -41,6 +41,7 @@ def run(
     A failed solve is a row whose `status` is not "ok"; bad arguments raise `InputError`.
     """
     from routebench.report.solves import solve_rows
+    from routebench.runner.plan import Execution, Request, execute, parse_shard
 
     solvers, problems = _as_list(solver), [os.fspath(spec) for spec in _as_list(problem)]
     labels = [spec if isinstance(spec, str) else spec.label for spec in solvers]
@@ -48,21 +49,11 @@ def run(
         f"routebench.run({labels}, {problems}, {limit=}, {offset=}, {time_limit=}, {seed=}, "
         f"{threads=})"
     )
-    found = run_specs(
-        solvers,
-        problems,
-        limit=limit,
-        offset=offset,
-        time_limit=time_limit,
-        seed=seed,
-        workers=workers,
-        threads=threads,
-        folder=Path(results),
-        retry_failed=retry_failed,
-        progress=progress,
-        command=command,
+    request = Request(solvers, problems, limit, offset, time_limit, _as_list(seed), threads)
+    execution = Execution(
+        Path(results), command, workers, retry_failed, progress, parse_shard(shard)
     )
-    return _frame(solve_rows(found))
+    return _frame(solve_rows(execute([request], execution).results))
 
 
 def table(
@@ -70,6 +61,7 @@ def table(
     *,
     results: StrPath = defaults.RESULTS,
     shared: bool = False,
+    reference: str = defaults.REFERENCE,
 ) -> DataFrame:
     """One row for each solver configuration and problem, then the papers' rows beside them.
 
@@ -78,7 +70,7 @@ def table(
     from routebench.report.summary import summarise
     from routebench.report.table import table_records
 
-    return _frame(table_records(summarise(_read(problem, results), shared)))
+    return _frame(table_records(summarise(_read(problem, results), shared, reference)))
 
 
 def export(
@@ -87,47 +79,31 @@ def export(
     """One row for each stored solve, with its solution."""
     from routebench.report.solves import solve_rows
 
-    return _frame(solve_rows(_read(problem, results)))
+    return _frame(solve_rows(_read(problem, results, whole=True)))
 
 
-def run_specs(
-    solvers: Sequence[str | Solver],
-    problems: Sequence[str],
+def compare(
+    solver: str,
+    other: str | Sequence[str],
+    problem: StrPath | Sequence[StrPath] = (),
     *,
-    limit: int | str,
-    offset: int,
-    time_limit: float | None,
-    seed: int,
-    workers: int | None,
-    threads: int,
-    folder: Path,
-    retry_failed: bool,
-    progress: bool,
-    command: str,
-) -> Results:
-    """The one way from names to results, for `run` and for the command line."""
-    from routebench.datasets import load_problem
-    from routebench.datasets.problem_set import parse_limit
-    from routebench.runner.messages import Settings
-    from routebench.runner.run import run_solvers
-    from routebench.runner.store import workspace_of
-    from routebench.solvers import make_solver
+    results: StrPath = defaults.RESULTS,
+) -> DataFrame:
+    """One row for each problem and `other` row, paired with `solver` instance by instance."""
+    import pandas
 
-    if not solvers or not problems:
-        raise InputError("Name at least one solver and one problem.")
-    made = [make_solver(spec) if isinstance(spec, str) else spec for spec in solvers]
-    loaded = [
-        load_problem(spec, offset, parse_limit(limit), workspace_of(folder)) for spec in problems
-    ]
-    # Plain Python numbers: 1, 1.0 and numpy's 1 must identify the same solves.
-    settings = Settings(int(seed), None if time_limit is None else float(time_limit), int(threads))
-    return run_solvers(made, loaded, settings, folder, command, workers, retry_failed, progress)
+    from routebench.report.comparison import comparisons
+    from routebench.report.summary import summarise
+
+    return pandas.DataFrame(
+        comparisons(summarise(_read(problem, results)), solver, _as_list(other))
+    )
 
 
-def _read(problem: StrPath | Sequence[StrPath], results: StrPath) -> Results:
+def _read(problem: StrPath | Sequence[StrPath], results: StrPath, whole: bool = False) -> Results:
     from routebench.report.solves import read_selection
 
-    return read_selection(Path(results), [os.fspath(spec) for spec in _as_list(problem)])
+    return read_selection(Path(results), [os.fspath(spec) for spec in _as_list(problem)], whole)
 
 
 def _as_list(value: Any) -> list[Any]:

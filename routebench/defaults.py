@@ -5,3 +5,4 @@ from pathlib import Path
 LIMIT = 100
 SEED = 1234  # the seed that the papers gave their solvers
 RESULTS = Path("results")
+REFERENCE = "shipped"

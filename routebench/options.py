@@ -51,6 +51,10 @@ def build_options(kind: type[Options], owner: str, texts: dict[str, str]) -> Opt
     return kind(**values)
 
 
+def option_names(kind: Any) -> list[str]:
+    return [field.name for field in _option_fields(kind)]
+
+
 def option_annotations(kind: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(kind, include_extras=True)
     return {field.name: hints[field.name] for field in _option_fields(kind)}

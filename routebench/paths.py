@@ -3,6 +3,8 @@
 from pathlib import Path
 from urllib.parse import quote
 
+import platformdirs
+
 from routebench.errors import InputError
 
 
@@ -11,6 +13,10 @@ def require_new(path: Path) -> None:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path} exists. Remove it, or name another with --output.")
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("routebench")
 
 
 def file_name(text: str) -> str:

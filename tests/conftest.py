@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,12 @@ def solve_all(installed, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def program():
+    """Finds a program that only tests need, or skips the test."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+@pytest.fixture
 def shared():
     """The folder of reference material beside the checkout."""
     folder = ROOT.parent / "shared"
@@ -74,6 +81,7 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("ROUTEBENCH_CHECKPOINTS", str(tmp_path / "none"))  # so none is downloaded
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path
 
 

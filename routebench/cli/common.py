@@ -16,6 +16,15 @@ Workers = Annotated[
     int | None,
     typer.Option(metavar="N", help="Solves at once.  [default: all cores]", show_default=False),
 ]
+Problems = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Only this problem. Repeatable.")
+]
+Shared = Annotated[
+    bool, typer.Option("--shared", help="Use only the instances that all rows were run on.")
+]
+Reference = Annotated[
+    str, typer.Option(metavar="shipped|best|ROW", help="What gaps are measured against.")
+]
 
 
 def typed_command() -> str:

@@ -32,7 +32,7 @@ def check(
     from routebench.datasets import load_problem
     from routebench.datasets.file_sets import naming
     from routebench.datasets.files.solutions import read_solution
-    from routebench.problems import Infeasible
+    from routebench.problems import Infeasible, convention
 
     cases = load_problem(instance, offset or 0, 2 if offset is None else 1).cases
     if len(cases) > 1:
@@ -45,8 +45,7 @@ def check(
     except Infeasible as violation:
         print(f"Infeasible: {violation}.")
         raise typer.Exit(1) from None
-    convention = f"{problem.kind.upper()} with {problem.distances.rounding} distances"
-    print(f"Feasible for this {convention}.", file=sys.stderr)
+    print(f"Feasible for this {convention(problem.kind, problem.rounding)}.", file=sys.stderr)
     if found.stated_cost is not None and not found.states(cost):
         warn(f"{solution} states another cost, {found.stated_cost:.12g}.")
     print(f"{cost:.15g}")

@@ -8,10 +8,11 @@ def list_names() -> None:
     from rich.console import Console
     from rich.table import Table
 
+    from routebench.datasets.episodes import EPISODE_SETS
     from routebench.datasets.files.fields import FileOptions
     from routebench.datasets.generators import FAMILIES
     from routebench.options import option_help
-    from routebench.solvers.registry import SOLVERS
+    from routebench.solvers.registry import all_solvers
 
     def section(title: str, entries: list[tuple[str, str, Any]]) -> None:
         grid = Table.grid("name", "description", padding=(0, 2))
@@ -28,16 +29,17 @@ def list_names() -> None:
         "Solvers, written as name:key=value,key=value",
         [
             (name, f"{solver.summary} ({', '.join(solver.problems).upper()})", solver)
-            for name, solver in SOLVERS.items()
+            for name, solver in all_solvers().items()
         ],
     )
     console.print()
     section(
-        "Problems, of any size n",
+        "Problems, with options written in the same way",
         [
             (f"{name}<n>", _with_paper_sizes(family.summary, family.paper_sizes), family.options)
             for name, family in FAMILIES.items()
         ]
+        + [(name, episodes.summary, episodes) for name, episodes in EPISODE_SETS.items()]
         + [
             (
                 "PATH",

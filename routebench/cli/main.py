@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from routebench.cli import doctor, files, listing, results, run, train
+from routebench.cli import doctor, files, listing, pictures, results, run, train
 from routebench.errors import InputError
 
 app = typer.Typer(
@@ -19,9 +19,16 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(results.table)
+app.command()(results.compare)
+app.command()(pictures.plot)
+app.command()(pictures.report)
+app.command()(run.reproduce)
 app.command()(results.export)
+app.command("import")(results.import_solutions)
 app.command("list")(listing.list_names)
 app.command()(doctor.doctor)
+app.command()(doctor.conform)
+app.command()(doctor.regress)
 app.command()(files.check)
 app.command()(files.generate)
 app.add_typer(train.app, name="train")

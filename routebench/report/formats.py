@@ -16,7 +16,7 @@ from rich.text import Text
 
 from routebench.errors import InputError, warn
 from routebench.paths import file_name
-from routebench.report.table import HEADER, Table
+from routebench.report.table import Table
 
 Records = list[dict[str, Any]]
 
@@ -24,32 +24,46 @@ Records = list[dict[str, Any]]
 def print_terminal(tables: list[Table]) -> None:
     console = Console(highlight=False)
     for table in tables:
-        grid = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
-        grid.add_column(HEADER[0], overflow="fold")
-        for title in HEADER[1:]:
-            grid.add_column(title, justify="right", no_wrap=True)
-        for cells in table.measured:
-            grid.add_row(*map(_plain, cells), style="red" if cells[1].startswith("!") else None)
-        for cells in table.published:
-            grid.add_row(*map(_plain, cells), style="italic cyan")
-        console.print(_plain(table.problem), style="bold")
-        console.print(grid)
-        for note in table.notes:
-            # Commands are left unwrapped, so that they can be copied.
-            style = "red" if note.startswith("!") else "dim"
-            console.print(_plain(note), style=style, soft_wrap=note.startswith(" "))
+        console.print(_plain(table.title), style="bold")
+        console.print(_grid(table))
+        for note in table.notes + table.commands[:1]:
+            console.print(_plain(note), style="red" if note.startswith("!") else "dim")
+        for command in table.commands[1:]:  # left unwrapped, so that they can be copied
+            console.print(_plain(f"  {command}"), style="dim", soft_wrap=True)
         if table is not tables[-1]:
             console.print()
+
+
+def _grid(table: Table) -> RichTable:
+    """Grouped columns sit close, so that a paper's ten fit in 80 characters."""
+    padding = 0 if table.groups else (0, 1)
+    grid = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, padding=padding, collapse_padding=True)
+    grid.add_column(table.header[0], overflow="fold")
+    for k, title in enumerate(table.header[1:]):
+        if table.groups:
+            group, place = divmod(k, table.group_width)
+            title = f"{'' if place else ' ' + table.groups[group]}\n{title}"
+        grid.add_column(title, justify="right", no_wrap=True)
+    for cells in table.measured:
+        has_failures = any(cell.startswith("!") for cell in cells[1:])
+        grid.add_row(*map(_plain, cells), style="red" if has_failures else None)
+    for cells in table.published:
+        grid.add_row(*map(_plain, cells), style="italic cyan")
+    return grid
 
 
 def markdown(tables: list[Table]) -> str:
     lines = []
     for table in tables:
-        grid = [" | ".join(map(_escape, cells)) for cells in (*table.measured, *table.published)]
-        rule = " | ".join(["---", *["---:"] * (len(HEADER) - 1)])
-        lines += [f"### {_escape(table.problem)}", ""]
-        lines += [f"| {line} |" for line in (" | ".join(HEADER), rule, *grid)]
-        lines += ["", *(f"- {_escape(note.strip())}" for note in table.notes), ""]
+        header = list(table.header)
+        for k, group in enumerate(table.groups):
+            header[1 + k * table.group_width] = f"{group}: {header[1 + k * table.group_width]}"
+        rows = (header, *table.measured, *table.published)
+        grid = [" | ".join(map(_escape, cells)) for cells in rows]
+        grid.insert(1, " | ".join(["---", *["---:"] * (len(header) - 1)]))
+        lines += [f"### {_escape(table.title)}", "", *(f"| {line} |" for line in grid), ""]
+        lines += [f"- {_escape(note)}" for note in table.notes + table.commands[:1]]
+        lines += [*(f"  - {_escape(command)}" for command in table.commands[1:]), ""]
     return "\n".join(lines)
 
 
@@ -95,7 +109,7 @@ def write_solutions(records: Records, folder: Path) -> None:
         name = instance if copies[key] == 1 else f"{instance}-{record['instance_digest']}"
         stem = folder / file_name(problem) / file_name(solver) / file_name(name)
         stem.parent.mkdir(parents=True, exist_ok=True)
-        write_solution(stem, record["solution"], record["cost"])
+        write_solution(stem, record["kind"], record["solution"], record["cost"])
     if failed := len(records) - len(solved):
         warn(f"{failed} failed solve(s) have no solution file.")
 
@@ -111,12 +125,12 @@ def _not_a_formula(value: Any) -> Any:
 
 
 def _plain(text: str) -> Text:
-    return Text(_printable(text))
+    return Text(printable(text))
 
 
 def _escape(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#]|^[+-](?= ))", r"\\\1", _printable(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$#]|^[+-](?= ))", r"\\\1", printable(text))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

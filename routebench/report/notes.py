@@ -2,30 +2,26 @@
 
 from collections.abc import Callable, Iterable
 
-from routebench.problems import MAXIMISED, STOCHASTIC
-from routebench.report.published import PublishedRow
+from routebench.problems import GAP_OF_MEANS, MAXIMISED
+from routebench.report.published import PublishedRow, papers
 from routebench.report.summary import Row
 
-_MAX_COMMANDS = 3
+
+def by_owner(texts: Iterable[str], owners: Iterable[str]) -> str:
+    """One text if all agree, and otherwise each with those that it holds for."""
+    held: dict[str, list[str]] = {}
+    for text, owner in zip(texts, owners, strict=True):
+        held.setdefault(text, []).append(owner)
+    if len(held) == 1:
+        return next(iter(held))
+    return "; ".join(f"{text} for {', '.join(_unique(names))}" for text, names in held.items())
 
 
-def table_notes(
-    rows: list[Row], labels: list[str], published: list[PublishedRow], mixed_sets: bool
-) -> list[str]:
+def table_notes(rows: list[Row], published: list[PublishedRow], mixed_sets: bool) -> list[str]:
     def per_row(describe: Callable[[Row], str]) -> str:
-        """One description if the rows agree, and otherwise each with the rows it covers."""
-        owners: dict[str, list[str]] = {}
-        for row, label in zip(rows, labels, strict=True):
-            owners.setdefault(describe(row), []).append(label)
-        if len(owners) == 1:
-            return next(iter(owners))
-        return "; ".join(f"{text} for {', '.join(names)}" for text, names in owners.items())
+        return by_owner(map(describe, rows), [row.label for row in rows])
 
-    notes = [
-        warning
-        for row, label in zip(rows, labels, strict=True)
-        for warning in _warnings(row, label)
-    ]
+    notes = [warning for row in rows for warning in warnings(row, row.label)]
     if mixed_sets:
         notes.append("~ These rows cover different instances. --shared keeps those in common.")
     if outdated := rows[0].outdated:
@@ -45,14 +41,15 @@ def table_notes(
     else:
         notes.append("Gap: none, because no solved instance has a reference cost.")
     notes.append(
+        "±95%: the confidence interval, over instances, of the column to its left. "
         "Time: mean wall seconds a solve, without set-up. Elapsed: the whole run, with set-up. "
         f"Measured on {per_row(_machine)}."
     )
-    notes += [f"{label}: {_method(row)}." for row, label in zip(rows, labels, strict=True)]
-    return notes + _published_notes(published) + _provenance(rows)
+    notes += [f"{row.label}: {_method(row)}." for row in rows]
+    return notes + _published_notes(published)
 
 
-def _warnings(row: Row, label: str) -> Iterable[str]:
+def warnings(row: Row, label: str) -> Iterable[str]:
     if row.failures:
         counts = ", ".join(f"{count} {status}" for status, count in row.failure_counts.items())
         first = row.failures[0]
@@ -66,7 +63,9 @@ def _warnings(row: Row, label: str) -> Iterable[str]:
             f"at worst in {max(row.overruns):.3g} s."
         )
     if row.hindsight:
-        yield f"{label} is a bound and no policy: it was given the whole scenario in advance."
+        yield f"{label} is a reference and no policy: it was given the whole scenario in advance."
+    if row.imported:
+        yield f"{label} was checked here but solved elsewhere; any times are as its files state."
     if row.retries:
         yield f"{label} includes {row.retries} retried solve(s)."
     if len(row.times) > 1:
@@ -82,7 +81,7 @@ def _instances(row: Row) -> str:
 
 def _gap_formula(row: Row) -> str:
     def formula(kind: str) -> str:
-        if kind in STOCHASTIC:
+        if kind in GAP_OF_MEANS:
             return "100 * (mean cost / mean reference - 1)"
         shortfall = "1 - cost / reference" if kind in MAXIMISED else "cost / reference - 1"
         return f"mean of 100 * ({shortfall})"
@@ -102,43 +101,30 @@ def _machine(row: Row) -> str:
 def _method(row: Row) -> str:
     sample, time = row.sample, row.time
     parts = [sample.budget, f"seed {', '.join(map(str, row.seeds))}"]
+    if row.seed_spread is not None:
+        parts.append(f"the seeds' mean costs have a standard deviation of {row.seed_spread:.3g}")
+    if (expected := row.details.get("expected_cost")) is not None:
+        above = "" if row.expected_gap is None else f", {row.expected_gap:z.2f}% above the optimum"
+        parts.append(f"its exact expected cost is {expected:.6g}{above}")
     if row.proved is not None:
         parts.append(f"{row.proved} of {row.total} proved optimal")
     if row.enumerated:
         parts.append(f"{row.enumerated} too small for it and enumerated")
     if time.network is not None and time.search is not None:
         parts.append(f"network {time.network:.2g} s + search {time.search:.2g} s")
-    if sample.weights or row.batch_size > 1:
+    if row.batch_size > 1 or (sample.weights and "stage" not in row.details):
         parts.append(f"batch size {row.batch_size}")
     parts += [f"weights {', '.join(row.weights)}" if row.weights else None, sample.backend]
     return "; ".join(filter(None, parts))
 
 
 def _published_notes(published: list[PublishedRow]) -> list[str]:
-    notes = []
-    for citation in _unique(row.citation for row in published):
-        rows = [row for row in published if row.citation == citation]
-        hardware = "; ".join(f"{row.method} on {row.hardware}" for row in rows)
-        notes.append(
-            f"Paper: {citation}, not measured here. Its gaps are to its own {rows[0].reference}, "
-            f"and its Time is Elapsed / {rows[0].instances:,} ({hardware}). "
-            "Mean costs compare only over the whole set."
-        )
-    return notes
-
-
-def _provenance(rows: list[Row]) -> list[str]:
-    runs = [run for row in rows for run in row.runs]
-    versions = _unique(
-        f"routebench {run.versions.get('routebench')} on Python {run.versions.get('python')}"
-        for run in runs
-    )
-    commands = _unique(run.command for run in runs)
-    notes = [f"Made by {' and '.join(versions)}:"] if runs else []
-    notes += [f"  {command}" for command in commands[:_MAX_COMMANDS]]
-    if len(commands) > _MAX_COMMANDS:
-        notes.append(f"  and {len(commands) - _MAX_COMMANDS} more, which `routebench export` gives")
-    return notes
+    return [
+        f"Paper: {paper.citation}, not measured here, but on {paper.hardware}. Its gaps are to its "
+        "own reference, and its Time is Elapsed / Solved. "
+        "Mean costs compare only over the whole set."
+        for paper in map(papers().__getitem__, _unique(row.paper for row in published))
+    ]
 
 
 def _unique(texts: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Stored solves as flat rows, with their gaps."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,16 @@ from routebench.runner.store import Results, read_results, workspace_of
 UNKNOWN_HARDWARE = "unknown hardware"
 
 
-def read_selection(folder: Path, problems: Sequence[str] = ()) -> Results:
-    """The solves of a store, for the given problems or for all."""
-    results = read_results(folder)
-    if not results.solves:
+def read_selection(
+    folder: Path, problems: Sequence[str] = (), whole: bool = False, may_be_empty: bool = False
+) -> Results:
+    """The solves of a store, for the given problems or for all; if `whole`, with solutions."""
+    results = read_results(folder, None if whole else ())
+    if not (results.solves or may_be_empty):
         raise InputError(f"There are no results in {folder}. Make some with `routebench run`.")
-    stored = sorted({solve.problem for solve in results.solves})
-    wanted = {_stored_name(problem, stored, folder) for problem in problems} or set(stored)
+    stored = sorted(set(map(attrgetter("problem"), results.solves)))
+    if not (wanted := {_stored_name(problem, stored, folder) for problem in problems}):
+        return results
     return Results(results.runs, [solve for solve in results.solves if solve.problem in wanted])
 
 
@@ -43,7 +47,8 @@ def instance_order(name: str) -> tuple[int, str]:
 
 def references_of(solves: list[SolveRecord]) -> dict[str, Reference | None]:
     """One reference for each digest, whichever solution file lay beside it in earlier runs."""
-    newest = {solve.digest: solve for solve in sorted(solves, key=lambda solve: solve.listed)}
+    ordered = sorted(solves, key=attrgetter("listed"))
+    newest = dict(zip(map(attrgetter("digest"), ordered), ordered, strict=True))
     return {
         digest: reference_for(solve.kind, digest, solve.reference)
         for digest, solve in newest.items()
@@ -80,6 +85,7 @@ def _row(solve: SolveRecord, reference: Reference | None, run: RunRecord | None)
         "optimal": solve.details.get("optimal"),
         "bound": solve.details.get("bound"),
         "hindsight": solve.details.get("hindsight", False),
+        "imported": solve.details.get("imported", False),
         "time_limit": solve.time_limit,
         "budget": solve.budget,
         "threads": solve.threads,

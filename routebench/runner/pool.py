@@ -1,6 +1,7 @@
 """Hands batches to workers, enforces the time limit and replaces workers that die."""
 
 import contextlib
+import os
 import selectors
 import time
 from collections import deque
@@ -16,6 +17,7 @@ from routebench.solvers import Solver
 SETUP_SECONDS = 900.0
 UNLIMITED_SECONDS = 3600.0  # a solve without a time limit counts as hung after this
 _MAX_STRETCH = 4  # how many allowances a solve may take on an overloaded machine
+_CANCELLING_SECONDS = 0.5
 
 Batch = list[Case]
 OnFinished = Callable[[Batch, Finished, list[Incumbent]], None]
@@ -100,7 +102,7 @@ class Pool:
         # The worker gets its next batch first, and solves it while this one is checked.
         self._assign(slot, message.cpu_clock)
         if batch is not None:
-            self._on_finished(batch, message, incumbents)
+            self._finish(batch, message, incumbents)
 
     def _assign(self, slot: _Slot, cpu_clock: float) -> None:
         if not self._waiting:
@@ -113,7 +115,7 @@ class Pool:
 
     def _allowance(self, slot: _Slot) -> float:
         limit = self._settings.time_limit
-        return allowance(limit and limit * len(slot.batch or ()))
+        return allowance(limit and limit * sum(case.instance.budgets for case in slot.batch or ()))
 
     def _expire(self, slot: _Slot) -> None:
         # The answer may be waiting behind incumbents; a worker that never stops sending them
@@ -138,9 +140,16 @@ class Pool:
         self._stop_worker(slot)
         if slot.batch is None:
             raise self._setup_error(str(outcome.message))
-        self._on_finished(slot.batch, outcome, slot.incumbents)
+        self._finish(slot.batch, outcome, slot.incumbents)
         if self._waiting:
             self._start_worker()
+
+    def _finish(self, batch: Batch, outcome: Finished, incumbents: list[Incumbent]) -> None:
+        if outcome.failure == "error" and "SLURM_JOB_ID" in os.environ:
+            # Slurm ends a job by signalling its processes one by one. If that is what hit the
+            # solver, our own signal comes meanwhile, and no failure is recorded.
+            time.sleep(_CANCELLING_SECONDS)
+        self._on_finished(batch, outcome, incumbents)
 
     def _setup_error(self, cause: str) -> InputError:
         return InputError(f"{self._solver.label} could not be set up: {cause}")

@@ -62,5 +62,13 @@ class SolveRecord(msgspec.Struct, tag="solve", kw_only=True, gc=False):
         return self.configuration, self.digest, self.seed
 
 
+def overrun(solve: SolveRecord) -> float | None:
+    """The time of an answer, or of an episode's slowest, that was over 5% and 20 ms late."""
+    if solve.time_limit is None or solve.status != "ok" or solve.wall_time is None:
+        return None
+    seconds = solve.details.get("slowest_stage") or solve.wall_time / solve.details.get("stages", 1)
+    return seconds if seconds > 1.05 * solve.time_limit + 0.02 else None
+
+
 def digest_of(value: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]

@@ -3,13 +3,16 @@
 It runs in the runner's process, on the runner's copy of the instance, which no solver can touch.
 """
 
+import time
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
-from routebench.problems import Infeasible, Instance, loss_of
+from routebench.datasets import Case
+from routebench.problems import BaseInstance, Infeasible, loss_of
 from routebench.runner.messages import Finished, Incumbent
-from routebench.runner.records import Status
+from routebench.runner.records import SolveRecord, Status
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,9 @@ class Verdict:
     incumbents: list[tuple[float, float]] = field(default_factory=list)  # (seconds, cost)
 
 
-def judge(instances: list[Instance], outcome: Finished, reports: list[Incumbent]) -> list[Verdict]:
+def judge(
+    instances: list[BaseInstance], outcome: Finished, reports: list[Incumbent]
+) -> list[Verdict]:
     """One verdict for each instance of a batch. Only a batch of one has incumbents."""
     curve, best = _improvements(instances[0], reports) if len(instances) == 1 else ([], b"")
     if outcome.failure == "timeout" and curve:
@@ -40,8 +45,31 @@ def judge(instances: list[Instance], outcome: Finished, reports: list[Incumbent]
     return verdicts
 
 
+def record_of(
+    problem: str, case: Case, verdict: Verdict, details: dict[str, Any], **conditions: Any
+) -> SolveRecord:
+    now = time.time()
+    return SolveRecord(
+        problem=problem,
+        instance=case.name,
+        digest=case.instance.digest,
+        kind=case.instance.kind,
+        rounding=case.instance.rounding,
+        reference=case.reference,
+        status=verdict.status,
+        message=verdict.message,
+        cost=verdict.cost,
+        incumbents=verdict.incumbents,
+        solution=msgspec.Raw(verdict.solution),
+        details=details,
+        finished=now,
+        listed=now,
+        **conditions,
+    )
+
+
 def _improvements(
-    instance: Instance, reports: list[Incumbent]
+    instance: BaseInstance, reports: list[Incumbent]
 ) -> tuple[list[tuple[float, float]], bytes]:
     """The time and cost of each feasible incumbent that beat those before it, and the last."""
     curve: list[tuple[float, float]] = []

@@ -3,25 +3,40 @@
 import time
 from collections.abc import Callable
 from itertools import groupby
+from typing import Any, NamedTuple
 
 import msgspec
 import psutil
 
 from routebench.datasets import Case, ProblemSet
-from routebench.datasets.references import MeanGap, reference_for
+from routebench.datasets.references import gap_terms, reference_for
 from routebench.errors import InputError
+from routebench.problems import BaseInstance
 from routebench.runner.configuration import Configuration
 from routebench.runner.messages import Finished, Incumbent
 from routebench.runner.pool import Batch, Pool
 from routebench.runner.progress import ProgressBar, say
 from routebench.runner.records import SolveRecord
-from routebench.runner.referee import judge
+from routebench.runner.referee import judge, record_of
 from routebench.runner.store import StoreWriter, current_digests
 from routebench.solvers import Solver
 
 
+class Shard(NamedTuple):
+    """Every `total`th instance, by position in the set and whatever is finished."""
+
+    number: int  # from 1; 0 is the same as `total`, for schedulers that count from 0
+    total: int
+
+    def holds(self, position: int) -> bool:
+        return (position + 1 - self.number) % self.total == 0
+
+
+WHOLE = Shard(1, 1)
+
+
 class RowJob:
-    def __init__(self, configuration: Configuration, problem: ProblemSet) -> None:
+    def __init__(self, configuration: Configuration, problem: ProblemSet, shard: Shard) -> None:
         """Raises `InputError` if the solver can take none of the instances."""
         self._configuration = configuration
         self._problem = problem
@@ -33,9 +48,8 @@ class RowJob:
         if len(self._declined) == len(problem.cases):
             reason = next(iter(self._declined.values()))
             raise InputError(f"Cannot run {self._title}: {reason}.")
-        self._solver = solver.prepared(
-            [case.instance for case in problem.cases if case.name not in self._declined]
-        )
+        self._solver = solver.prepared([case.instance for case in problem.cases], problem.offset)
+        self._cases = [c for k, c in enumerate(problem.cases, problem.offset) if shard.holds(k)]
         self._records: dict[str, SolveRecord] = {}
         self._attempts: dict[str, int] = {}
         self._tally = _Tally()
@@ -51,14 +65,14 @@ class RowJob:
     ) -> list[SolveRecord]:
         """Returns a record for each instance, whether solved now or found in `stored`."""
         missing = self._reuse(stored, writer, retry_failed)
-        done, total = len(self._records), len(self._problem.cases)
+        done, total = len(self._records), len(self._cases)
         if progress and done:
             say(f"{self._title}: {done} of {total} already stored")
         if missing:
             writer.open()  # an unwritable folder should fail before any work is done
             with ProgressBar(self._title, total, done, progress, "setting up") as bar:
                 self._solve(missing, writer, run_id, workers, bar.advance)
-        return [self._records[case.name] for case in self._problem.cases]
+        return [self._records[case.name] for case in self._cases]
 
     def _why_not(self, case: Case) -> str | None:
         solver = self._configuration.solver
@@ -71,11 +85,11 @@ class RowJob:
         """Takes what it can from the store, and returns the cases that are left."""
         wanted = (self._configuration.digest, self._configuration.settings.seed)
         same = [record for record in stored if (record.configuration, record.seed) == wanted]
-        by_content = {record.digest: record for record in reversed(same)}
+        by_content = {record.digest: record for record in sorted(same, key=_newest_first)}
         by_name = {(record.problem, record.instance, record.digest): record for record in same}
         current = current_digests(solve for solve in stored if solve.problem == self._problem.name)
         missing = []
-        for case in self._problem.cases:
+        for case in self._cases:
             digest = case.instance.digest
             named = by_name.get((self._problem.name, case.name, digest))
             record = named or by_content.get(digest)
@@ -120,31 +134,23 @@ class RowJob:
             }
             for case, verdict in zip(batch, verdicts, strict=True):
                 fields = self._configuration.fields
-                if case.name not in self._declined and (own := solver.weights_for(case.instance)):
-                    fields = fields | {"weights": own}
-                record = SolveRecord(
+                if case.name not in self._declined:
+                    fields = fields | {
+                        "weights": solver.weights_for(case.instance, fields["weights"])
+                    }
+                record = record_of(
+                    self._problem.name,
+                    case,
+                    verdict,
+                    details | _facts(solver, case.instance, verdict.status == "ok"),
                     **fields,
                     run=run_id,
-                    digest=case.instance.digest,
                     attempt=self._attempts[case.name] + 1,
-                    problem=self._problem.name,
-                    instance=case.name,
-                    kind=case.instance.kind,
-                    rounding=case.instance.distances.rounding,
                     workers=workers,
                     batch_size=len(batch),
-                    status=verdict.status,
-                    message=verdict.message,
-                    cost=verdict.cost,
-                    reference=case.reference,
                     wall_time=_share(outcome.wall_time, batch),
                     cpu_time=_share(outcome.cpu_time, batch),
                     elapsed=time.monotonic() - started,
-                    finished=(now := time.time()),
-                    listed=now,
-                    details=details,
-                    incumbents=verdict.incumbents,
-                    solution=msgspec.Raw(verdict.solution),
                 )
                 writer.append(record)
                 self._keep(record)
@@ -171,6 +177,17 @@ def _batches(solver: Solver, cases: list[Case]) -> list[Batch]:
     return batches
 
 
+def _newest_first(record: SolveRecord) -> tuple[int, float]:
+    return -record.attempt, -record.finished
+
+
+def _facts(solver: Solver, instance: BaseInstance, is_solved: bool) -> dict[str, Any]:
+    facts = solver.exact_facts(instance) if is_solved else {}
+    if stage := getattr(instance, "stage_name", None):
+        facts = facts | {"stage": stage, "stages": instance.budgets}
+    return facts
+
+
 def _share(seconds: float | None, batch: Batch) -> float | None:
     return None if seconds is None else seconds / len(batch)
 
@@ -180,8 +197,7 @@ class _Tally:
 
     def __init__(self) -> None:
         self._failed = self._solved = 0
-        self._cost_sum = 0.0
-        self._gaps = MeanGap()
+        self._cost_sum = self._excess = self._weight = 0.0
 
     def add(self, record: SolveRecord) -> None:
         if record.cost is None:
@@ -190,12 +206,13 @@ class _Tally:
         self._solved += 1
         self._cost_sum += record.cost
         reference = reference_for(record.kind, record.digest, record.reference)
-        self._gaps.add(record.kind, record.cost, reference)
+        excess, weight = gap_terms(record.kind, record.cost, reference) or (0, 0)
+        self._excess, self._weight = self._excess + excess, self._weight + weight
 
     def describe(self) -> str:
         parts = []
-        if self._gaps.count:
-            parts.append(f"gap {self._gaps.percent:z.2f}%")
+        if self._weight:
+            parts.append(f"gap {self._excess / self._weight:z.2f}%")
         elif self._solved:
             parts.append(f"cost {self._cost_sum / self._solved:.6g}")
         if self._failed:

@@ -11,7 +11,7 @@ from routebench.runner.configuration import configure
 from routebench.runner.messages import Settings
 from routebench.runner.progress import say
 from routebench.runner.records import RunRecord, SolveRecord
-from routebench.runner.row_job import RowJob
+from routebench.runner.row_job import WHOLE, RowJob, Shard
 from routebench.runner.store import Results, StoreWriter, new_run_id, read_results
 from routebench.solvers import Solver
 
@@ -29,26 +29,25 @@ def run_solvers(
     workers: int | None = None,
     retry_failed: bool = False,
     progress: bool = True,
+    shard: Shard = WHOLE,
 ) -> Results:
     """Solves what the store lacks, and returns every solve that was asked for."""
-    _validate(settings, workers)
+    validate_settings(settings, workers)
     workers = workers or max(1, machine.usable_cores() // settings.threads)
-    configurations = [configure(solver, settings) for solver in solvers]
     # Built before any work starts, so that a bad last solver does not waste the first.
     jobs = {
-        (problem.name, configuration.digest): RowJob(configuration, problem)
+        (problem.name, configuration.digest): RowJob(configuration, problem, shard)
         for problem in problems
-        for configuration in configurations
+        for solver in solvers
+        for configuration in [configure(solver.for_instance(problem.cases[0].instance), settings)]
     }
-    stored = read_results(folder)
+    stored = read_results(folder, whole={configuration for _, configuration in jobs})
     for problem in problems:
         if problem.left_over and progress:
             say(
                 f"{problem.name} has {problem.left_over:,} more instance(s); --limit all runs them."
             )
-    run = RunRecord(
-        id=new_run_id(), command=command, hardware=machine.hardware(), versions=machine.versions()
-    )
+    run = new_run(command, machine.hardware())
     solves: list[SolveRecord] = []
     with closing(StoreWriter(folder, run)) as writer:
         for job in jobs.values():
@@ -56,7 +55,13 @@ def run_solvers(
     return Results({**stored.runs, run.id: run}, solves)
 
 
-def _validate(settings: Settings, workers: int | None) -> None:
+def new_run(command: str, hardware: str) -> RunRecord:
+    return RunRecord(
+        id=new_run_id(), command=command, hardware=hardware, versions=machine.versions()
+    )
+
+
+def validate_settings(settings: Settings, workers: int | None) -> None:
     if not 0 <= settings.seed <= MAX_SEED:
         raise InputError(f"The seed must be from 0 to {MAX_SEED}, not {settings.seed}.")
     if settings.time_limit is not None and not 0 < settings.time_limit <= MAX_TIME_LIMIT:

@@ -2,10 +2,13 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
-from typing import BinaryIO
+from sys import intern
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -14,6 +17,12 @@ from routebench.runner.records import FORMAT_VERSION, RunRecord, SolveRecord
 
 _PATTERN = "run-*.jsonl"
 _DECODER = msgspec.json.Decoder(RunRecord | SolveRecord)
+_PLACE = attrgetter("problem", "instance")
+_NULL = msgspec.Raw(b"null")
+_NO_CURVE: list[tuple[float, float]] = []
+_NO_DETAILS: dict[str, Any] = {}
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 class _Versioned(msgspec.Struct):
@@ -24,6 +33,15 @@ class _Versioned(msgspec.Struct):
 class Results:
     runs: dict[str, RunRecord]
     solves: list[SolveRecord]
+
+    @classmethod
+    def joined(cls, parts: Iterable["Results"]) -> "Results":
+        runs: dict[str, RunRecord] = {}
+        solves = []
+        for part in parts:
+            runs |= part.runs
+            solves += part.solves
+        return cls(runs, counting_attempts(solves))
 
 
 def workspace_of(folder: Path) -> Path:
@@ -60,14 +78,38 @@ class StoreWriter:
             self._file.close()
 
 
-def read_results(folder: Path) -> Results:
-    """Reads a store, keeping the one attempt that counts for each solve."""
+def read_results(folder: Path, whole: Container[str] | None = None) -> Results:
+    """Reads a store, keeping the one attempt that counts for each solve.
+
+    If `whole` is given, only its configurations keep their solutions and incumbents.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; results are kept in a folder.")
-    records = [record for path in sorted(folder.glob(_PATTERN)) for record in _read_file(path)]
-    runs = {record.id: record for record in records if isinstance(record, RunRecord)}
-    solves = (record for record in records if isinstance(record, SolveRecord))
+    runs: dict[str, RunRecord] = {}
+    solves: list[SolveRecord] = []
+    for path in sorted(folder.glob(_PATTERN)):
+        samples: dict[tuple[str, str], SolveRecord] = {}
+        for record in _read_file(path):
+            if isinstance(record, RunRecord):
+                runs[record.id] = record
+                continue
+            if whole is not None and record.configuration not in whole:
+                _trim(record, samples.setdefault((record.configuration, record.problem), record))
+            solves.append(record)
     return Results(runs, counting_attempts(solves))
+
+
+def _trim(solve: SolveRecord, alike: SolveRecord) -> None:
+    """Shares what solves have in common, which lets a million of them fit in a gigabyte."""
+    solve.solution, solve.incumbents, solve.details = _NULL, _NO_CURVE, solve.details or _NO_DETAILS
+    solve.configuration, solve.problem = alike.configuration, alike.problem
+    solve.options, solve.backend, solve.budget = alike.options, alike.backend, alike.budget
+    solve.run, solve.solver = intern(solve.run), intern(solve.solver)
+    solve.digest, solve.instance = intern(solve.digest), intern(solve.instance)
+    solve.kind, solve.rounding = intern(solve.kind), intern(solve.rounding)
+    solve.weights, solve.time_limit = solve.weights and intern(solve.weights), alike.time_limit
+    if solve.listed == solve.finished:
+        solve.listed = solve.finished
 
 
 def counting_attempts(solves: Iterable[SolveRecord]) -> list[SolveRecord]:
@@ -75,24 +117,38 @@ def counting_attempts(solves: Iterable[SolveRecord]) -> list[SolveRecord]:
 
     Of copies of one solve the newest counts, as it has the instance's current reference.
     """
-    kept: dict[tuple[object, ...], SolveRecord] = {}
-    for solve in sorted(solves, key=lambda solve: (solve.attempt, solve.finished, -solve.listed)):
-        place = (solve.problem, solve.instance, *solve.key)
-        first = kept.setdefault(place, solve)
-        if first.status != "ok" and solve.attempt > first.attempt:
-            kept[place] = solve
-    return list(kept.values())
+    counting = []
+    for row in grouped(solves, attrgetter("problem", "configuration", "seed")).values():
+        if len(set(map(attrgetter("instance"), row))) == len(row):
+            counting += row
+            continue
+        kept: dict[tuple[str, str], SolveRecord] = {}
+        for solve in sorted(row, key=lambda solve: (solve.attempt, solve.finished, -solve.listed)):
+            first = kept.setdefault((solve.instance, solve.digest), solve)
+            if first.status != "ok" and solve.attempt > first.attempt:
+                kept[solve.instance, solve.digest] = solve
+        counting += kept.values()
+    return counting
+
+
+def grouped(
+    solves: Iterable[SolveRecord], key: Callable[[SolveRecord], Key]
+) -> dict[Key, list[SolveRecord]]:
+    groups = defaultdict(list)
+    for solve in solves:
+        groups[key(solve)].append(solve)
+    return groups
 
 
 def current_digests(solves: Iterable[SolveRecord]) -> dict[tuple[str, str], str]:
     """The content that each (problem, instance) had when last run. Users edit their files."""
-    ordered = sorted(solves, key=lambda solve: solve.listed)
-    return {(solve.problem, solve.instance): solve.digest for solve in ordered}
+    ordered = sorted(solves, key=attrgetter("listed"))
+    return dict(zip(map(_PLACE, ordered), map(attrgetter("digest"), ordered), strict=True))
 
 
 def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
     damaged = []
-    with path.open("rb") as file:
+    with path.open("rb", buffering=1 << 20) as file:
         for number, line in enumerate(file, 1):
             try:
                 record = _DECODER.decode(line)
@@ -102,7 +158,8 @@ def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
                 if line.endswith(b"\n") and line.strip():
                     damaged.append(number)
             else:
-                _refuse_newer(path, record.format)
+                if record.format != FORMAT_VERSION:
+                    _refuse_newer(path, record.format)
                 yield record
     if damaged:
         warn(

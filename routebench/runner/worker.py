@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from routebench.problems import Instance
+    from routebench.problems import BaseInstance
     from routebench.runner.messages import Finished, Settings
     from routebench.solvers import Solver
 
@@ -62,12 +62,13 @@ def _serve(connection: Connection) -> None:
 
 
 def _solve(
-    solver: "Solver", instances: list["Instance"], settings: "Settings", connection: Connection
+    solver: "Solver", instances: list["BaseInstance"], settings: "Settings", connection: Connection
 ) -> "Finished":
     import msgspec
 
     from routebench.runner.messages import Finished, Incumbent
     from routebench.solvers import Context, NoSolution
+    from routebench.solvers.interface import TooLate
 
     def encode(value: Any) -> bytes:
         return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
@@ -75,7 +76,7 @@ def _solve(
     def report(solution: Any) -> None:
         connection.send(Incumbent(time.perf_counter() - context.started, encode(solution)))
 
-    limit = settings.time_limit and settings.time_limit * len(instances)
+    limit = settings.time_limit and settings.time_limit * sum(i.budgets for i in instances)
     cpu_start = _cpu_clock()
     context = Context(settings.seed, limit, settings.threads, report)
     outcome: dict[str, Any]
@@ -85,7 +86,7 @@ def _solve(
             raise ValueError(f"{len(solutions)} solutions for {len(instances)} instances")
         outcome = {"solutions": solutions, "details": msgspec.json.decode(encode(context.details))}
     except NoSolution as error:
-        out_of_time = limit and context.remaining() < 0.1 * limit
+        out_of_time = isinstance(error, TooLate) or (limit and context.remaining() < 0.1 * limit)
         outcome = {"failure": "timeout" if out_of_time else "error", "message": str(error)}
     except Exception as error:
         outcome = {"failure": "error", "message": _describe(error)}

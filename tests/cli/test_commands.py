@@ -84,10 +84,11 @@ def test_the_main_job_runs_from_a_built_wheel(tmp_path):
 
 
 def test_doctor_solves_with_every_solver_and_names_its_licence(cli, installed):
-    for name in SOLVERS:
+    states = [["missing" if n in ("external", "protocol") else "ok", n] for n in SOLVERS]
+    for name in (name for state, name in states if state == "ok"):
         installed(name)
     text = cli("doctor").stdout
-    assert [line.split()[:2] for line in text.splitlines()[::3]] == [["ok", n] for n in SOLVERS]
+    assert [line.split()[:2] for line in text.splitlines()[::3]] == states
     assert "academic research only" in text
     assert "forbids publishing" in text
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
 import pandas
@@ -9,6 +10,7 @@ from troublemakers import PROBLEM, Troublemaker
 
 import routebench
 from routebench.datasets.references import shipped_references
+from routebench.report.published import published_rows
 
 
 def rewrite_store(change):
@@ -128,14 +130,12 @@ def test_only_the_matching_published_row_is_shown():
 
 
 def test_published_figures_equal_the_papers(shared):
-    from routebench.report.published import _all_rows
-
-    golden = pandas.read_csv(shared / "golden/published.csv")
-    for row in _all_rows():
-        family, size = row.problem[:3].replace("vrp", "cvrp"), int(row.problem[3:])
-        same = golden.query("problem == @family and n == @size and method == @row.method")
-        figures = same[["cost", "gap_percent", "time"]].values.tolist()
-        assert [row.cost, row.gap, row.elapsed] in figures, (row, family, size)
+    golden = pandas.read_csv(shared / "golden/published.csv", dtype=str, keep_default_na=False)
+    figures = set(golden[["n", "method", "cost", "gap_percent", "time"]].itertuples(False, None))
+    assert len(published_rows()) == golden.source.str.startswith("Kool").sum()
+    for row in published_rows():
+        size = re.search(r"\d+", row.problem)[0]
+        assert (size, row.method, row.cost, row.gap, row.elapsed) in figures
 
 
 def test_names_stay_text_in_every_format(cli):
