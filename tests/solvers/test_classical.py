@@ -7,8 +7,8 @@ import pytest
 import routebench
 from routebench import InputError
 from routebench.datasets import load_problem
-from routebench.problems import CVRP, Distances
-from routebench.solvers import Context, make_solver
+from routebench.problems import CVRP, TSP, Distances
+from routebench.solvers import Context, NoSolution, make_solver
 
 LKH_BACKENDS = ["program", "lkhpy", "elkai"]
 
@@ -141,3 +141,55 @@ def test_the_paper_preset_is_one_run_of_ten_thousand_trials(installed):
 def test_a_solver_declines_what_it_cannot_model(installed, spec, problem, reason):
     with pytest.raises(InputError, match=reason):
         routebench.run(installed(spec), problem, limit=1)
+
+
+def first_of(problem):
+    return load_problem(problem, 0, 1).cases[0].instance
+
+
+def test_hgs_tells_seed_0_from_seed_1():
+    solver, instance = make_solver("hgs:iterations=1,population=2"), first_of("vrp100")
+    costs = {instance.cost(solver.solve(instance, Context(seed))) for seed in (0, 1, 2**31 - 2)}
+    assert len(costs) == 3
+
+
+def test_hgs_restarts_until_the_time_limit_however_few_its_iterations():
+    context = Context(time_limit=0.2)
+    make_solver("hgs:iterations=1,population=2").solve(first_of("vrp20"), context)
+    assert context.remaining() < 0.05
+
+
+def test_hgs_does_not_forgive_one_unit_of_a_vast_load():
+    points, half = np.random.default_rng(0).random((11, 2)), 5 * 10**10
+    instance = CVRP(Distances(points), np.array([0, *[half + 1, half] * 5]), 2 * half)
+    assert instance.cost(make_solver("hgs:iterations=200").solve(instance, Context()))
+
+
+def test_pyvrp_prices_vast_loads_beside_long_legs():
+    distances = Distances(np.random.default_rng(0).random((30, 2)) * 1e9, "nearest")
+    shares = np.append(0, np.random.default_rng(1).uniform(0.1, 1, 29))
+    small, vast = (CVRP(distances, (shares * n).astype(int), 3 * n) for n in (10**6, 10**10))
+    solver = make_solver("pyvrp:iterations=100")
+    found, expected = (one.cost(solver.solve(one, Context())) for one in (vast, small))
+    assert found == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize("via", ["program", "pyconcorde"])
+def test_concorde_takes_tours_longer_than_its_fixed_point_numbers(solve_all, via):
+    random = np.random.default_rng(0)
+    halves = {
+        "whole": np.triu(random.integers(9 * 10**7, 10**8, (40, 40)), 1),
+        "real": np.triu(1 + random.random((230, 230)) / 10, 1),
+    }
+    instances = {name: TSP(Distances(half + half.T, "explicit")) for name, half in halves.items()}
+    records = solve_all(f"concorde:via={via}", instances)
+    assert [record.status for record in records.values()] == ["ok", "ok"]
+    best = make_solver("exact").solve(instances["whole"], Context())
+    assert records["whole"].cost == pytest.approx(instances["whole"].cost(best), rel=1e-7)
+
+
+@pytest.mark.parametrize("via", LKH_BACKENDS)
+@pytest.mark.parametrize("problem", ["tsp200", "atsp100"])
+def test_lkh_out_of_time_before_its_first_trial_has_no_solution(installed, via, problem):
+    with pytest.raises(NoSolution):
+        installed(f"lkh:via={via}").solve(first_of(problem), Context(time_limit=1e-6))

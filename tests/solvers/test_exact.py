@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import highspy
 import numpy as np
 import pytest
 from brute_force import all_routes, all_tours, cheapest
@@ -6,7 +9,7 @@ from hypothesis import strategies as st
 
 import routebench
 from routebench.datasets import load_problem
-from routebench.problems import ATSP, CVRP, TSP, TSPTW, VRPTW, Distances, TimeWindows
+from routebench.problems import ATSP, CVRP, OP, TSP, TSPTW, VRPTW, Distances, TimeWindows
 from routebench.solvers import Context, NoSolution, make_solver
 from routebench.solvers.classical.enumeration import enumerate_optimum
 from routebench.solvers.classical.exact import formulation
@@ -98,3 +101,42 @@ def test_gurobi_says_when_a_model_is_past_the_pip_licence(installed):
         assert abs(solve.gap) < 1e-4
     else:
         assert "4,950 variables, and Gurobi's pip licence allows 2,000" in solve.message
+
+
+def test_every_edge_of_63_nodes_fits_the_pip_licence(installed):
+    instance = load_problem("tsp63", 0, 1).cases[0].instance
+    assert cost_or_none(installed("gurobi:eliminate=false,gap=1").solve, instance)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_gurobis_gap_is_of_the_prize_collected(installed, seed):
+    prizes = np.append(0, np.random.default_rng(seed).integers(1, 100, 24))
+    instance = OP(Distances(np.random.default_rng(seed).random((25, 2))), prizes, 1.2)
+    context = Context()
+    prize = instance.cost(installed("gurobi:gap=0.2,eliminate=false").solve(instance, context))
+    best = cost_or_none(make_solver("exact").solve, instance)
+    assert best - 1e-6 <= context.details["bound"] <= 1.2 * prize + 1e-6
+
+
+@pytest.mark.parametrize("far", [2, 4])
+def test_a_customer_that_no_arc_can_reach_makes_the_instance_infeasible(far):
+    """Only a detour is quick enough, and no two customers fit in one vehicle."""
+    matrix = 1 - np.eye(5)
+    matrix[0, far] = matrix[far, 0] = 50
+    windows = TimeWindows(np.zeros(5), np.full(5, 20), np.zeros(5))
+    instance = VRPTW(Distances(matrix, "explicit"), np.array([0, 6, 6, 6, 6]), 10, windows)
+    assert cost_or_none(make_solver("exact").solve, instance) is None
+
+
+def test_exact_runs_after_highs_was_used_with_more_threads():
+    instance = random_instance("tsp", 8, 0)
+
+    def solve():
+        other = highspy.Highs()
+        other.setOptionValue("threads", 2)
+        other.addVar(0, 1)
+        other.run()
+        return cost_or_none(make_solver("exact").solve, instance)
+
+    with ThreadPoolExecutor(1) as pool:  # HiGHS keeps the count for the life of the thread
+        assert pool.submit(solve).result() == cost_or_none(enumerate_optimum, instance)

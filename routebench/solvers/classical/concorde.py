@@ -13,8 +13,9 @@ from msgspec import Meta
 
 from routebench.errors import InputError
 from routebench.problems import TSP, Solution, Tour
+from routebench.solvers.classical.conditioning import cost_of_some_solution
 from routebench.solvers.classical.enumeration import enumerate_optimum
-from routebench.solvers.classical.integers import as_integers
+from routebench.solvers.classical.integers import Scaled, as_integers
 from routebench.solvers.classical.programs import build_digest, find_program
 from routebench.solvers.interface import Context, NoSolution, Solver
 
@@ -22,6 +23,7 @@ VARIABLE = "ROUTEBENCH_CONCORDE"
 
 _RESOLUTION = 1e7  # 1e9 crashes it
 _LONGEST_LEG = 1e8
+_LONGEST_TOUR = 2**30  # it proves bounds in fixed point, and aborts if a partial sum passes 2**31
 _SMALLEST = 10  # with fewer nodes it fails on any leg above 32,768
 
 
@@ -35,6 +37,7 @@ class Concorde(Solver):
     name = "concorde"
     summary = "The Concorde branch-and-cut solver"
     problems = ("tsp",)
+    revision = 2
     licence = "academic research only"
     max_nodes = 5000
 
@@ -59,7 +62,7 @@ class Concorde(Solver):
 
         if instance.nodes < _SMALLEST:
             return enumerate_optimum(instance, context)
-        scaled = as_integers(instance, _RESOLUTION, _LONGEST_LEG)
+        scaled = _within_range(instance)
         kind, path = self._installation
         seed = context.seed or 2**31 - 1  # 0 would mean the clock
         # It leaves working files wherever it runs.
@@ -84,6 +87,17 @@ class Concorde(Solver):
             "program from https://www.math.uwaterloo.ca/tsp/concorde.html and put it on the PATH "
             f"as concorde or name it in {VARIABLE}."
         )
+
+
+def _within_range(instance: TSP) -> Scaled:
+    """In whole numbers small enough for each leg, and for the best tour as a whole."""
+    scaled = as_integers(instance, _RESOLUTION, _LONGEST_LEG)
+    matrix = scaled.instance.distances.matrix()
+    length = cost_of_some_solution(scaled.instance, matrix)
+    if length <= _LONGEST_TOUR:
+        return scaled
+    longest = matrix.max() * _LONGEST_TOUR / length
+    return as_integers(instance, longest, longest)
 
 
 def _find_binding() -> Path | None:

@@ -22,7 +22,7 @@ def capped_legs(instance: Instance) -> np.ndarray:
     if windows := windows_of(instance):  # a leg longer than the day stays impossible
         return np.minimum(matrix, 2 * (windows.closes.max() - windows.opens[0]) or np.inf)
     # A leg longer than some whole solution is in no best one.
-    matrix = np.minimum(matrix, 2 * _cost_of_some_solution(instance, matrix) or np.inf)
+    matrix = np.minimum(matrix, 2 * cost_of_some_solution(instance, matrix) or np.inf)
     # The largest value need only outweigh a whole solution of other legs.
     second = matrix.max(where=matrix < matrix.max(), initial=0)
     return np.minimum(matrix, 2 * instance.nodes * second or np.inf)
@@ -82,7 +82,7 @@ def smallest_loads(instance: CVRP) -> CVRP:
     return instance if unchanged else replace(instance, demands=demands // unit, capacity=capacity)
 
 
-def _cost_of_some_solution(instance: Instance, matrix: np.ndarray) -> float:
+def cost_of_some_solution(instance: Instance, matrix: np.ndarray) -> float:
     """That of one route a customer, or of the nearest-neighbour tour."""
     if isinstance(instance, CVRP):
         return np.inf if instance.vehicles else matrix[0].sum() + matrix[:, 0].sum()

@@ -22,9 +22,12 @@ from routebench.solvers.interface import Context, Need, NoSolution, Solver
 # HGS refuses a longest distance or a largest demand outside [0.1, 1e5].
 _SIDE = 1000.0
 _LARGEST = 100_000
+_FORGIVEN_LOAD = 1e-5  # a smaller overload counts as none
 _MAX_NODES = 5001
 _DEFAULT_ITERATIONS = 2000
 _RESTART_ITERATIONS = 20_000  # HGS's own default
+# Its generator reads 0 as 1, and has no state to spare. So 0 shares one with an unlikely seed.
+_SEED_FOR_ZERO = 1_870_432_519
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class HGS(Solver):
     name = "hgs"
     summary = "Hybrid genetic search, by Vidal"
     problems = ("cvrp", "sdvrp")
+    revision = 2
     packages = ("hygese",)
     max_nodes = _MAX_NODES
     needs = (Need.SYMMETRY,)
@@ -72,14 +76,14 @@ class HGS(Solver):
             return solve_in_pieces(instance, self.pieces, lambda cut: self.solve(cut, context))
         if instance.nodes < 3:  # HGS hangs on one customer
             return enumerate_optimum(instance, context)
+        data = {**_geometry(instance), **_loads(instance)}
         parameters = hygese.AlgorithmParameters(
             mu=self.population,
             lambda_=self.generation,
             nbIter=self._iterations(context.time_limit),
-            timeLimit=context.time_limit or 0.0,
-            seed=context.seed,
+            timeLimit=max(context.remaining(), 1e-6) if context.time_limit else 0.0,
+            seed=context.seed or _SEED_FOR_ZERO,
         )
-        data = {**_geometry(instance), **_loads(instance)}
         routes = hygese.Solver(parameters, verbose=False).solve_cvrp(data, rounding=False).routes
         if not routes and not context.time_limit:
             # Its overload penalty rises slowly, and can stay too low where one unit in a million
@@ -91,7 +95,9 @@ class HGS(Solver):
         return routes
 
     def _iterations(self, time_limit: float | None) -> int:
-        return self.iterations or (_RESTART_ITERATIONS if time_limit else _DEFAULT_ITERATIONS)
+        if time_limit:  # with 1 it would stop and not restart
+            return max(2, self.iterations or _RESTART_ITERATIONS)
+        return self.iterations or _DEFAULT_ITERATIONS
 
 
 def _geometry(instance: CVRP) -> dict[str, Any]:
@@ -113,8 +119,10 @@ def _loads(instance: CVRP) -> dict[str, Any]:
     instance = smallest_loads(instance)
     # Halving is exact in floating point, so a full vehicle stays exactly full.
     divisor = 2.0 ** max(0, np.ceil(np.log2(instance.demands.max() / _LARGEST)))
-    return {
-        "demands": instance.demands / divisor,
-        "vehicle_capacity": instance.capacity / divisor,
-        "num_vehicles": fleet_size(instance),
-    }
+    demands, capacity = instance.demands / divisor, instance.capacity / divisor
+    vehicles = fleet_size(instance)
+    if 1 / divisor < _FORGIVEN_LOAD:  # round against the vehicle, if the fleet has room for that
+        coarse = np.minimum(np.ceil(demands), np.floor(capacity))
+        if coarse.sum() <= vehicles * np.floor(capacity):
+            demands, capacity = coarse, np.floor(capacity)
+    return {"demands": demands, "vehicle_capacity": capacity, "num_vehicles": vehicles}

@@ -35,7 +35,7 @@ def run_lkhpy(is_tour: bool) -> list[int] | None:
             os._exit(0)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if is_tour and returned.exists():  # it writes no file for an easy TSP
-        return [int(node) for node in returned.read_text().split()]
+        return _if_filled([int(node) for node in returned.read_text().split()])
     walk = _written_walk()
     if walk is None and status:
         reason = " ".join(log.read_text(errors="replace").split())
@@ -43,12 +43,17 @@ def run_lkhpy(is_tour: bool) -> list[int] | None:
     return walk
 
 
-def run_elkai() -> list[int]:
+def run_elkai() -> list[int] | None:
     from elkai import _elkai  # its public classes take no parameters but RUNS
 
     lines = [line for line in PARAMETERS.read_text().splitlines() if "_FILE" not in line]
     parameters = "\n".join([*lines, "PROBLEM_FILE = :stdin:", ""])
-    return [node - 1 for node in _elkai.solve_problem(parameters, INSTANCE.read_text())]
+    return _if_filled([node - 1 for node in _elkai.solve_problem(parameters, INSTANCE.read_text())])
+
+
+def _if_filled(walk: list[int]) -> list[int] | None:
+    """The bindings return LKH's blank array if the time runs out before its first trial."""
+    return walk if walk and min(walk) == 0 < max(walk) else None
 
 
 def _written_walk() -> list[int] | None:

@@ -10,12 +10,14 @@ from msgspec import Meta
 
 from routebench.problems import CVRP, Instance, Solution, windows_of
 from routebench.problems.walks import solution_from_walk
-from routebench.solvers.classical.conditioning import fleet_size
+from routebench.solvers.classical.conditioning import fleet_size, smallest_loads
 from routebench.solvers.classical.integers import as_integers
 from routebench.solvers.interface import Context, NoSolution, Solver
 
 _DEFAULT_ITERATIONS = 2000
 # Its penalties are capped at 1e5 a unit, so a unit of load must not be tiny beside a leg.
+_MAX_PENALTY = 1e5
+_MAX_PRICE = 2**62  # of an overload, which it computes in 64 bits
 _RESOLUTION = 1e4
 _WINDOW_RESOLUTION = 1e6  # finer, because times are rounded against the vehicle
 
@@ -29,6 +31,7 @@ class PyVRP(Solver):
     name = "pyvrp"
     summary = "PyVRP's iterated local search"
     problems = ("tsp", "atsp", "cvrp", "tsptw", "vrptw")
+    revision = 2
     packages = ("pyvrp",)
     max_nodes = 10_001
 
@@ -49,7 +52,9 @@ class PyVRP(Solver):
         def stop(best_cost: int) -> bool:
             return next(iterations) >= limit or not context.remaining()
 
-        best = pyvrp.solve(data, stop, context.seed, collect_stats=False).best
+        penalty = pyvrp.PenaltyParams(max_penalty=min(_MAX_PENALTY, _highest_load_price(instance)))
+        params = pyvrp.SolveParams(penalty=penalty)
+        best = pyvrp.solve(data, stop, context.seed, collect_stats=False, params=params).best
         if not best.is_feasible():
             raise NoSolution("PyVRP found no feasible solution")
         # Clients are numbered from 0, apart from the depot.
@@ -58,6 +63,13 @@ class PyVRP(Solver):
 
     def _iterations(self, time_limit: float | None) -> int | None:
         return self.iterations or (None if time_limit else _DEFAULT_ITERATIONS)
+
+
+def _highest_load_price(instance: Instance) -> float:
+    """What a unit of overload can cost before the price of all the load overflows."""
+    if not isinstance(instance, CVRP):
+        return math.inf
+    return _MAX_PRICE / max(1, int(smallest_loads(instance).demands.sum()))
 
 
 def problem_data(instance: Instance) -> Any:
@@ -73,7 +85,8 @@ def problem_data(instance: Instance) -> Any:
             node.update(tw_early=int(opens), tw_late=int(closes))
         vehicle.update(nodes[0])
     if isinstance(scaled, CVRP):
-        unit = max(1, round(matrix.max() / _RESOLUTION))
+        most = int(_highest_load_price(scaled) / _MAX_PENALTY)
+        unit = max(1, min(round(matrix.max() / _RESOLUTION), most))
         vehicle.update(num_available=fleet_size(scaled), capacity=[unit * scaled.capacity])
         for node, demand in zip(nodes[1:], scaled.demands[1:].tolist(), strict=True):
             node["delivery"] = [unit * demand]

@@ -68,6 +68,9 @@ def _build_model(instance: Instance) -> tuple[Any, dict[tuple[int, int], Any]]:
         resources.append((windows.opens.astype(np.int64), windows.closes.astype(np.int64), lengths))
     for lowest, highest, added in resources:
         possible &= lowest[:, None] + added <= highest
+    # CP-SAT knows nodes only by their arcs. One without any is ignored, or makes the model invalid.
+    if not (possible.any(axis=0) & possible.any(axis=1)).all():
+        raise NoSolution("the instance has no feasible solution")
 
     model = cp_model.CpModel()
     arcs = {(i, j): model.new_bool_var("") for i, j in np.argwhere(possible).tolist()}

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from routebench.errors import InputError
-from routebench.problems import Instance, Solution
+from routebench.problems import OP, Instance, Solution
 from routebench.solvers.classical.enumeration import enumerate_optimum
 from routebench.solvers.classical.exact.solver import is_too_small, warm_up
 from routebench.solvers.interface import Context, Need, NoSolution, Solver
@@ -31,6 +31,7 @@ class Gurobi(Solver):
     name = "gurobi"
     summary = "Gurobi with lazy subtour and capacity cuts"
     problems = tuple(_MAX_NODES)
+    revision = 2
     packages = ("gurobipy", "highspy")
     licence = "commercial; the pip licence is for evaluation and forbids publishing benchmarks"
     max_nodes = _MAX_NODES
@@ -95,14 +96,24 @@ class Gurobi(Solver):
 
         for node in range(formulation.nodes):
             degree = total((edges == node).sum(axis=0))
-            model.addRange(degree, formulation.min_degrees[node], formulation.max_degrees[node])
+            least, most = formulation.min_degrees[node], formulation.max_degrees[node]
+            # Not addRange: each range is one more variable, which the pip licence counts.
+            if least == most:
+                model.addConstr(degree == least)
+            else:
+                model.addConstr(degree >= least)
+                model.addConstr(degree <= most)
         if budget := formulation.budget:
             model.addConstr(total(budget.weights[edges[0], edges[1]]) <= budget.limit)
+        # The gap is relative to the objective, so in OP that must be the prize won, not that lost.
+        instance = formulation.instance
+        offset = formulation.scale * instance.prizes.sum() if isinstance(instance, OP) else 0.0
+        model.ObjCon = -offset
 
         def add_cuts(model: Any, where: int) -> None:
             if where == GRB.Callback.MIPSOL:
                 values = model.cbGetSolution(uses).round()
-            elif where == GRB.Callback.MIPNODE and formulation.instance.kind != "tsp":
+            elif where == GRB.Callback.MIPNODE and instance.kind != "tsp":
                 # Degrees alone bound these too weakly, so fractional solutions are cut too.
                 if model.cbGet(GRB.Callback.MIPNODE_STATUS) != GRB.OPTIMAL:
                     return
@@ -121,14 +132,14 @@ class Gurobi(Solver):
         if not model.SolCount and start is not None:  # the time ran out before it read the start
             return formulation.solution(formulation.as_matrix(edges, start))
         if not model.SolCount:
-            infeasible = model.Status == GRB.INFEASIBLE
+            infeasible = model.Status in (GRB.INFEASIBLE, GRB.INF_OR_UNBD)  # all is bounded
             raise NoSolution(
                 "the instance has no feasible solution" if infeasible else "none found in time"
             )
         solution = formulation.solution(formulation.as_matrix(edges, uses.X))
         closed = model.Status == GRB.OPTIMAL and not self.gap
         formulation.record_proof(
-            solution, formulation.cost(solution) if closed else model.ObjBound, context
+            solution, formulation.cost(solution) if closed else model.ObjBound + offset, context
         )
         return solution
 

@@ -38,6 +38,9 @@ class Relaxation:
         status = self._lp.getModelStatus()
         if status not in (_Status.kOptimal, _Status.kInfeasible):
             self._lp.clearSolver()  # a warm start can end in numerical trouble
+            # HiGHS also refuses to run if this thread has used it with another thread count.
+            # 0 accepts that count, and the simplex is serial anyway.
+            self._lp.setOptionValue("threads", 0)
             self._lp.run()
             status = self._lp.getModelStatus()
         if status == _Status.kInfeasible:
