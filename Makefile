@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint test-solvers
+.PHONY: demo test lint regress test-solvers
 
 demo: $(VENV)/installed
 	$(BIN)/routebench run --solver dpdp --problem vrp100
@@ -15,6 +15,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+regress: $(VENV)/installed-dev
+	PATH="$(CURDIR)/.solvers:$$PATH" $(BIN)/routebench regress
 
 # Concorde and LKH as programs. Without them their tests skip.
 test-solvers: .solvers/LKH

@@ -9,7 +9,7 @@ import typer
 from routebench import defaults
 from routebench.cli.common import Problems, Reference, ResultsFolder, Shared
 from routebench.errors import InputError
-from routebench.paths import require_new
+from routebench.paths import require_new, write_whole
 
 
 class Plot(StrEnum):
@@ -74,7 +74,7 @@ def plot(
                 figure = solutions.routes(
                     next(iter(tables.values())), instance, workspace_of(results)
                 )
-        output.write_bytes(figures.rendered(figure, format))
+        write_whole(output, figures.rendered(figure, format))
     print(f"Wrote {output}.")
 
 
@@ -94,7 +94,7 @@ def report(
 
     require_new(output)
     tables = summarise(read_selection(results, problem or (), whole=True), shared, reference)
-    output.write_text(page(tables, curve or _curves_here(), workspace_of(results)), "utf-8")
+    write_whole(output, page(tables, curve or _curves_here(), workspace_of(results)).encode())
     print(f"Wrote {output}.")
 
 

@@ -19,7 +19,7 @@ from routebench.cli.common import (
     typed_command,
 )
 from routebench.errors import InputError
-from routebench.paths import require_new
+from routebench.paths import require_new, write_whole
 
 if TYPE_CHECKING:
     from routebench.report.table import Table
@@ -148,7 +148,7 @@ def export(
         return
     text = formats.csv_text(rows) if format is ExportFormat.csv else formats.json_lines(rows)
     if output:
-        output.write_text(text, "utf-8")
+        write_whole(output, text.encode())
     else:
         sys.stdout.write(text)
 

@@ -15,7 +15,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from routebench.errors import InputError, warn
-from routebench.paths import file_name
+from routebench.paths import file_name, write_whole
 from routebench.report.table import Table
 
 Records = list[dict[str, Any]]
@@ -89,7 +89,7 @@ def write_parquet(records: Records, path: Path) -> None:
 
     frame = pandas.DataFrame([{k: _flat(v) for k, v in record.items()} for record in records])
     try:
-        frame.to_parquet(path)
+        write_whole(path, frame.to_parquet())
     except ImportError:
         raise InputError("Parquet needs pyarrow. Install it with: pip install pyarrow") from None
 

@@ -93,8 +93,8 @@ def read_experiment(name: str) -> Experiment:
             experiment = msgspec.convert(tomllib.loads(read_text(path)), Experiment)
             for run in experiment.runs:
                 run.quickened()
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-            raise InputError(f"{error}.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{str(error).removesuffix('.')}.") from None
     return experiment
 
 

@@ -12,6 +12,7 @@ from routebench.datasets import load_problem
 from routebench.datasets.file_sets import naming
 from routebench.datasets.files.text import read_text
 from routebench.errors import InputError
+from routebench.paths import write_whole
 from routebench.problems import loss_of
 from routebench.runner import machine
 from routebench.runner.trials import accepted, small_problem, try_solver
@@ -65,9 +66,7 @@ def read_baseline(folder: Path, may_be_missing: bool) -> Costs:
 def write_baseline(folder: Path, costs: Costs) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     text = msgspec.json.format(msgspec.json.encode(Baseline(1, costs), order="sorted"))
-    unfinished = folder / f"{FILE_NAME}.part"
-    unfinished.write_bytes(text + b"\n")
-    unfinished.replace(folder / FILE_NAME)
+    write_whole(folder / FILE_NAME, text + b"\n")
 
 
 def regress(names: Sequence[str], baseline: Costs, compare: bool) -> Iterator[Finding]:

@@ -129,7 +129,9 @@ class RowJob:
         def record_batch(batch: Batch, outcome: Finished, reports: list[Incumbent]) -> None:
             verdicts = judge([case.instance for case in batch], outcome, reports)
             details = {
-                name: value / len(batch) if name.endswith("_time") else value
+                name: value / len(batch)
+                if name.endswith("_time") and isinstance(value, int | float)
+                else value
                 for name, value in outcome.details.items()
             }
             for case, verdict in zip(batch, verdicts, strict=True):

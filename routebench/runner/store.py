@@ -4,6 +4,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -70,12 +71,17 @@ class StoreWriter:
 
     def append(self, record: RunRecord | SolveRecord) -> None:
         file = self.open()
-        file.write(msgspec.json.encode(record) + b"\n")
-        file.flush()  # so that the line survives SIGKILL
+        try:
+            file.write(msgspec.json.encode(record) + b"\n")
+            file.flush()  # so that the line survives SIGKILL
+        except OSError as error:
+            cause = f"{error.strerror}. Finished solves are kept, and the same command resumes."
+            raise OSError(error.errno, cause, str(self._path)) from None
 
     def close(self) -> None:
         if self._file is not None:
-            self._file.close()
+            with suppress(OSError):  # `append` has reported it
+                self._file.close()
 
 
 def read_results(folder: Path, whole: Container[str] | None = None) -> Results:
@@ -152,7 +158,7 @@ def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
         for number, line in enumerate(file, 1):
             try:
                 record = _DECODER.decode(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 _refuse_newer(path, _format_of(line))
                 # A line without its newline is being written, or its writer was killed.
                 if line.endswith(b"\n") and line.strip():
@@ -171,7 +177,7 @@ def _read_file(path: Path) -> Iterator[RunRecord | SolveRecord]:
 def _format_of(line: bytes) -> int:
     try:
         return msgspec.json.decode(line, type=_Versioned).format
-    except ValueError:
+    except (ValueError, RecursionError):
         return FORMAT_VERSION
 
 

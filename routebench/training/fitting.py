@@ -1,6 +1,7 @@
 """What all training shares: a loop that resumes, and saving weights with their provenance."""
 
 import csv
+import io
 import pickle
 import time
 from abc import ABC, abstractmethod
@@ -15,7 +16,7 @@ import torch
 from routebench.datasets.generators import SetOptions
 from routebench.datasets.named_sets import NamedSet, parse_named_set
 from routebench.errors import InputError
-from routebench.paths import require_new
+from routebench.paths import require_new, write_whole
 from routebench.runner import machine
 from routebench.runner.progress import ProgressBar
 from routebench.solvers.weights_file import metadata_key
@@ -74,10 +75,9 @@ class Fit(ABC):
         return self.seconds + time.perf_counter() - self._step_started
 
     def save(self, path: Path) -> None:
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
-            torch.save({"step": self.step, "seconds": self.seconds, **self.state_dict()}, file)
-        unfinished.replace(path)
+        state = io.BytesIO()
+        torch.save({"step": self.step, "seconds": self.seconds, **self.state_dict()}, state)
+        write_whole(path, state.getvalue())
 
     def provenance(self) -> dict[str, Any]:
         return {
@@ -100,10 +100,10 @@ class Fit(ABC):
     def _restore(self, path: Path) -> None:
         try:
             state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError):
+            self.step, self.seconds = state["step"], state["seconds"]
+            self.load_state_dict(state)
+        except (RuntimeError, EOFError, LookupError, ValueError, pickle.UnpicklingError):
             raise InputError(f"{path} is damaged. Delete it to train from the start.") from None
-        self.step, self.seconds = state["step"], state["seconds"]
-        self.load_state_dict(state)
 
 
 def decayed(step: int, steps: int, warm_up: int) -> float:
@@ -150,6 +150,4 @@ def save_weights(
 ) -> None:
     metadata = {metadata_key(solver): msgspec.json.encode(card).decode()}
     tensors = {name: tensor.cpu() for name, tensor in state.items()}
-    unfinished = path.with_name(f"{path.name}.part")
-    unfinished.write_bytes(safetensors.torch.save(tensors, metadata))
-    unfinished.replace(path)
+    write_whole(path, safetensors.torch.save(tensors, metadata))

@@ -46,9 +46,11 @@ def test_anticipative_values(level, best, idle_first):
     assert episode.cost(space.best_decisions(table, episode)) == best
 
 
-def test_the_milp_equals_the_dynamic_programme():
+@pytest.mark.parametrize("unit", [1, 2**-30])
+def test_the_milp_equals_the_dynamic_programme(unit):
+    plant = replace(PLANTS[2], failure_cost=100 * unit, repair_cost=3 * unit)
     for seed in range(6):
-        episode = Maintenance.drawn(replace(PLANTS[2], crews=1 + seed % 2, horizon=20), [seed])
+        episode = Maintenance.drawn(replace(plant, crews=1 + seed % 2, horizon=20), [seed])
         by_flows = Flows(episode, episode.start(), 20, whole=True).solve() > 0.5
         by_table = make_solver("hindsight").for_instance(episode).solve(episode, Context())
         assert episode.cost([row.nonzero()[0].tolist() for row in by_flows]) == episode.cost(

@@ -1,9 +1,9 @@
 """Reads and writes sets of equally large instances as numpy's npz."""
 
 import dataclasses
+import io
 import typing
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from routebench.datasets.files.fields import Fields
 from routebench.errors import InputError, unknown_name
+from routebench.paths import write_whole
 from routebench.problems import CVRP, Instance, windows_of
 from routebench.problems.distances import Rounding
 
@@ -50,27 +51,35 @@ def write_npz(path: Path, instances: list[Instance]) -> None:
         raise InputError("An npz holds instances of one kind, size and rounding; these differ.")
     rows = [_arrays(instance) for instance in instances]
     arrays: dict[str, Any] = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    with path.open("xb") as file:
-        np.savez(file, kind=instances[0].kind, rounding=instances[0].distances.rounding, **arrays)
+    file = io.BytesIO()
+    np.savez(file, kind=instances[0].kind, rounding=instances[0].distances.rounding, **arrays)
+    write_whole(path, file.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as packed:
+                if sum(member.file_size for member in packed.infolist()) > MAX_UNPACKED_BYTES:
+                    raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB.")
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as archive:
+                return {name: np.asarray(archive[name]) for name in archive.files}
+        except InputError:
+            raise
+        except Exception as error:  # zip and numpy raise a dozen kinds for a damaged file
+            raise InputError(f"it is not an npz of plain arrays ({error}).") from None
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with zipfile.ZipFile(path) as packed:
-            if sum(member.file_size for member in packed.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB.")
-        with np.load(path, allow_pickle=False) as archive:
-            for name in archive.files:
-                if _ALIASES.get(name, name) not in _DIMENSIONS:
-                    raise unknown_name("array", name, _DIMENSIONS)
-            arrays = {_ALIASES.get(name, name): np.asarray(archive[name]) for name in archive.files}
-            if len(arrays) < len(archive.files):
-                raise InputError(f"two of the arrays {', '.join(archive.files)} mean the same.")
-            return arrays
-    except InputError:
-        raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"it is not an npz of plain arrays ({error}).") from None
+    found = read_arrays(path)
+    for name in found:
+        if _ALIASES.get(name, name) not in _DIMENSIONS:
+            raise unknown_name("array", name, _DIMENSIONS)
+    arrays = {_ALIASES.get(name, name): array for name, array in found.items()}
+    if len(arrays) < len(found):
+        raise InputError(f"two of the arrays {', '.join(found)} mean the same.")
+    return arrays
 
 
 def _fields(arrays: dict[str, np.ndarray]) -> Fields:

@@ -1,18 +1,17 @@
 """Where a heatmap comes from, and which edges it lets the search try."""
 
-import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from routebench.datasets.file_sets import naming
+from routebench.datasets.files.npz import read_arrays
 from routebench.errors import InputError
 from routebench.problems import Instance
 from routebench.solvers.classical.conditioning import nearest_nodes
 
 COLD = 1e-9  # the least heat: such an edge is tried only where there is no threshold
-MAX_FILE_BYTES = 2_000_000_000
 
 
 class Heatmap(NamedTuple):
@@ -52,17 +51,11 @@ def sparse_graph(
 
 def read_heatmaps(path: Path, instances: dict[int, Instance]) -> dict[str, np.ndarray]:
     """The heatmap of each instance, by digest. Instances are given by their position in the set."""
-    try:
-        with zipfile.ZipFile(path) as packed:
-            if sum(member.file_size for member in packed.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path} unpacks to over {MAX_FILE_BYTES // 10**9} GB.")
-        with np.load(path, allow_pickle=False) as archive:
-            names = archive.files if len(archive.files) == 1 else ["heat"]
-            heat = np.asarray(archive[names[0]])
-    except InputError:
-        raise
-    except (KeyError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not an npz with the array heat ({error}).") from None
+    with naming(path):
+        arrays = read_arrays(path)
+        if len(arrays) != 1 and "heat" not in arrays:
+            raise InputError("it is not an npz with the array heat.")
+    heat = arrays.get("heat", next(iter(arrays.values())))
     if heat.dtype.kind not in "biuf" or heat.ndim not in (2, 3):
         raise InputError(f"The heat in {path} must be numbers, (instances, nodes, nodes).")
     heat = heat[None] if heat.ndim == 2 else heat

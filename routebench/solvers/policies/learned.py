@@ -17,7 +17,7 @@ from msgspec import Meta
 
 from routebench.datasets.episodes import MaintenanceSet
 from routebench.errors import InputError
-from routebench.paths import cache_folder, file_name
+from routebench.paths import file_name, writable_cache
 from routebench.problems import Epoch, Plant
 from routebench.problems.maintenance_values import induction_work
 from routebench.solvers.interface import Context, Solver
@@ -126,7 +126,7 @@ def _trained_now(learner: str, plant: Plant) -> Path:
     """Weights from default training, which is run once if it takes seconds."""
     problem = MaintenanceSet(**asdict(plant)).name
     command = ["train", learner, "--problem", problem]
-    path = cache_folder() / f"policies-{TRAINING_REVISION}" / learner / file_name(problem)
+    path = writable_cache() / f"policies-{TRAINING_REVISION}" / learner / file_name(problem)
     if path.is_file():
         return path
     if induction_work(plant) > _QUICK_WORK or plant.horizon > _QUICK_HORIZON:

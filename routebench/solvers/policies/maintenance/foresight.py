@@ -48,7 +48,9 @@ class Flows:
         inside = row < height  # the last step leads nowhere
         matrix = csc_array((value[inside], (row[inside], column[inside])), (height, 2 * size))
         failures = plant.failure_cost * (level == levels - 1)
-        self._costs = np.append(failures + plant.repair_cost, failures)
+        self._unit = min(filter(None, (plant.failure_cost, plant.repair_cost)), default=1.0)
+        # HiGHS's tolerances are absolute.
+        self._costs = np.append(failures + plant.repair_cost, failures) / self._unit
         self._maintains = step * count + component
 
         model = self.model = highspy.Highs()
@@ -67,7 +69,7 @@ class Flows:
         """(steps, components): how much each is maintained. `bonus` rewards that in step 0."""
         if bonus is not None:
             first = np.arange(len(bonus), dtype=np.int32)
-            self.model.changeColsCost(len(bonus), first, self._costs[first] - bonus)
+            self.model.changeColsCost(len(bonus), first, self._costs[first] - bonus / self._unit)
         self.model.setOptionValue("time_limit", seconds)
         self.model.run()
         solution = self.model.getSolution()
