@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad usage or input. The command line prints the message and exits with status 2."""
 
 
+class SetupFailed(InputError):
+    """A solver is there, and broke before its first solve."""
+
+
 class InputWarning(UserWarning):
     """Part of the input was passed over."""
 

@@ -70,7 +70,12 @@ def regress(
         raise InputError("regress chooses the options itself; give a solver's name alone.")
     names = [make_solver(name).name for name in solver or all_solvers()]
     baseline, failed = regression.read_baseline(results, may_be_missing=update), False
-    updated = dict(baseline)
+    # A solver that has vanished, or no longer loads, is a regression too.
+    lost = [] if solver else sorted(baseline.keys() - set(names))
+    updated = {name: costs for name, costs in baseline.items() if name not in lost}
+    for name in lost * (not update):
+        _show("failed", f"{name:20}is in the baseline, and cannot be loaded", [])
+        failed = True
     for found in regression.regress(names, baseline, compare=not update):
         counted = f"{found.compared} within {found.tolerance:g}%"
         summary = f"{len(found.costs)} recorded" if update else counted

@@ -48,7 +48,7 @@ def plot(
     """Draw gap against time, anytime curves, profiles, routes or learning curves."""
     from routebench.report.plots import figures, quality, solutions
     from routebench.report.solves import read_selection
-    from routebench.report.summary import only_rows, summarise
+    from routebench.report.summary import on_shared, only_rows, summarise
     from routebench.runner.store import workspace_of
 
     output = output or Path(f"{kind}.png")
@@ -64,7 +64,11 @@ def plot(
             found = read_selection(
                 results, problem or (), whole=kind in (Plot.anytime, Plot.routes)
             )
-            tables = only_rows(summarise(found, shared, reference), solver or ())
+            tables = only_rows(summarise(found, False, reference), solver or ())
+            if shared:
+                tables = only_rows(
+                    summarise(on_shared(found, tables), False, reference), solver or ()
+                )
             if kind is not Plot.routes:
                 draw = {Plot.anytime: quality.anytime, Plot.profile: quality.profile}
                 figure = draw.get(kind, quality.gap_against_time)(tables)

@@ -157,6 +157,7 @@ def _show(outcome: "Outcome", paper: str | None = None) -> None:
     in_paper = paper_rows(paper, results) if paper else {}
     if in_paper:
         print_table(results, paper=paper)
-    if others := [solve for solve in results.solves if solve.problem not in in_paper]:
+    shown = {id(solve) for rows in in_paper.values() for row in rows for solve in row.solves}
+    if others := [solve for solve in results.solves if id(solve) not in shown]:
         print_table(type(results)(results.runs, others))
-    raise typer.Exit(any(solve.status != "ok" for solve in results.solves))
+    raise typer.Exit(outcome.is_broken or any(solve.status != "ok" for solve in results.solves))

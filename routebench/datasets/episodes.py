@@ -41,7 +41,7 @@ class EpisodeSet(SetOptions, ABC):
 
     @abstractmethod
     def episode(self, stream: list[int]) -> Episode:
-        """The one that these numbers decide."""
+        """The one that these numbers decide, by a stream that no solver's plain seed gives."""
 
     @abstractmethod
     def load(self, offset: int, limit: int | None) -> ProblemSet: ...
@@ -75,7 +75,7 @@ class MaintenanceSet(EpisodeSet, Plant):
         return Plant(**{option.name: getattr(self, option.name) for option in fields(Plant)})
 
     def episode(self, stream: list[int]) -> Maintenance:
-        return Maintenance.drawn(self.plant, stream)
+        return Maintenance.drawn(self.plant, [*stream, 1])
 
     def load(self, offset: int, limit: int | None) -> ProblemSet:
         drawn = self._drawn(offset, limit, self.horizon * self.components)

@@ -45,7 +45,7 @@ def table_notes(rows: list[Row], published: list[PublishedRow], mixed_sets: bool
         "Time: mean wall seconds a solve, without set-up. Elapsed: the whole run, with set-up. "
         f"Measured on {per_row(_machine)}."
     )
-    notes += [f"{row.label}: {_method(row)}." for row in rows]
+    notes += [f"{row.label}: {method(row)}." for row in rows]
     return notes + _published_notes(published)
 
 
@@ -98,7 +98,7 @@ def _machine(row: Row) -> str:
     return f"{' and '.join(row.times)}, {workers} worker(s) of {row.sample.threads} thread(s)"
 
 
-def _method(row: Row) -> str:
+def method(row: Row) -> str:
     sample, time = row.sample, row.time
     parts = [sample.budget, f"seed {', '.join(map(str, row.seeds))}"]
     if row.seed_spread is not None:

@@ -38,7 +38,7 @@ def require_paper(name: str) -> None:
 def paper_rows(
     name: str, results: Results, shared: bool = False, reference: str = defaults.REFERENCE
 ) -> Tables:
-    """Our rows on the paper's instances. Those of the final cover the cases that they share."""
+    """Our rows on the paper's instances."""
     require_paper(name)
     if name == FINAL:
         solves = [solve for solve in results.solves if solve.digest in final_costs()]
@@ -47,13 +47,13 @@ def paper_rows(
         solves = [solve for solve in results.solves if solve.problem in problems]
     if not solves:
         return {}
-    return summarise(Results(results.runs, solves), shared or name == FINAL, reference)
+    return summarise(Results(results.runs, solves), shared, reference)
 
 
 def paper_tables(name: str, ours: Tables) -> list[Table]:
     """The tables that we have a row for; without any, all of the paper's."""
     if name == FINAL:
-        return [_final(problem, rows) for problem, rows in (ours or {"The final": []}).items()]
+        return [_final(*group) for group in _by_cases(ours)] or [_final("The final", [])]
     return [
         _side_by_side(name, title, columns, ours)
         for title, columns in papers()[name].tables.items()
@@ -64,11 +64,11 @@ def paper_tables(name: str, ours: Tables) -> list[Table]:
 def paper_records(name: str, ours: Tables) -> list[dict[str, Any]]:
     if name != FINAL:
         return table_records(ours, [row for row in published_rows() if row.paper == name])
-    cases = {problem: rows[0].digests for problem, rows in ours.items()}
+    cases = [(problem, rows[0].digests) for problem, rows in _by_cases(ours)]
     published = [
         {"problem": problem, "solver": policy, "published": True, "cost": cost, "gap": gap}
         | {"instances": len(digests), "source": FINAL_CITATION}
-        for problem, digests in (cases | {FINAL: list(final_costs())}).items()
+        for problem, digests in [*cases, (FINAL, list(final_costs()))]
         for policy, (cost, gap) in _final_means(digests).items()
     ]
     return with_same_keys(table_records(ours) + published)
@@ -110,7 +110,11 @@ def _side_by_side(name: str, title: str, columns: dict[str, str], ours: Tables) 
 def _our_cells(row: Row, paper: Paper) -> Cells:
     size, time = set_size(row.sample.problem), row.time
     mark = "!" * bool(row.failures) + "*" * (len(row.instances) < size)
-    parts = [time.wall] if time.network is None else [time.network, time.search]
+    parts = (
+        [time.wall]
+        if time.network is None or not paper.splits_time
+        else [time.network, time.search]
+    )
     return (
         mark + format_cost(row.cost.value, paper.decimals[0]) if row.cost else f"{mark}-",
         f"{row.gap.value:z.{paper.decimals[1]}f}" if row.gap else "-",
@@ -145,6 +149,15 @@ def _by_row(rows: list[Row], texts: Iterable[str], by: str = "label") -> str:
     return notes.by_owner(texts, [r.label if by == "label" else r.sample.problem for r in rows])
 
 
+def _by_cases(ours: Tables) -> list[tuple[str, list[Row]]]:
+    """Published means are taken over the very cases of a row, so other cases make another table."""
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for problem, rows in ours.items():
+        for row in rows:
+            groups.setdefault((problem, row.set_hash), []).append(row)
+    return [(problem, rows) for (problem, _), rows in groups.items()]
+
+
 def _final(problem: str, rows: list[Row]) -> Table:
     everywhere = _final_means(list(final_costs()))
     here = _final_means(rows[0].digests) if rows else everywhere
@@ -164,9 +177,10 @@ def _final(problem: str, rows: list[Row]) -> Table:
         list(map(our_cells, rows)),
         [(f"{name} †", *cells(*here[name]), *cells(*everywhere[name])) for name in everywhere],
         [
-            *(notes.table_notes(rows, [], mixed_sets=False) if rows else []),
+            *(line for row in rows for line in notes.warnings(row, row.label)),
+            *(f"{row.label}: on {' and '.join(row.times)}; {notes.method(row)}." for row in rows),
             f"† Published for {FINAL_CITATION}, and not measured here: 120 s an epoch unless "
-            "stated. Their gaps are means of each case's gap to the published hindsight.",
+            "stated. Gaps are means of each case's gap to Hindsight, which sees the future.",
         ],
         (f"These {count} cases", "All 100"),
         provenance(rows),

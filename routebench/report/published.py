@@ -25,6 +25,7 @@ class Paper:
     reference: str
     decimals: list[int]  # of a cost and of a gap
     tables: dict[str, dict[str, str]]  # by title, from column title to problem
+    splits_time: bool = True  # into network + search
     caveats: dict[str, str] = field(default_factory=dict)  # by problem
 
 

@@ -124,15 +124,12 @@ def summarise(
 
     `reference` is "shipped", "best" of that and all rows, or a row's name.
     """
+    if shared_only:
+        results = on_shared(results, summarise(results))
     tables, shipped = {}, references_of(results.solves)
     for problem, solves in sorted(grouped(results.solves, attrgetter("problem")).items()):
         fresh = _current(solves)
         groups = list(grouped(fresh, attrgetter("configuration")).values())
-        if shared_only:
-            shared = set.intersection(*(set(map(_DIGEST, group)) for group in groups))
-            if not shared:
-                raise InputError(f"The rows of {problem} have no instance in common.")
-            groups = [[solve for solve in group if solve.digest in shared] for group in groups]
         rows = _told_apart([_row(g, results.runs, len(solves) - len(fresh)) for g in groups])
         references = (
             shipped if reference == defaults.REFERENCE else _chosen(reference, rows, shipped)
@@ -141,6 +138,17 @@ def summarise(
     if reference != defaults.REFERENCE and not any(r.references for r in chain(*tables.values())):
         raise no_such_row(reference, tables)
     return tables
+
+
+def on_shared(results: Results, tables: Tables) -> Results:
+    """The solves of the instances that all rows of their problem were run on."""
+    shared = {}
+    for problem, rows in tables.items():
+        shared[problem] = set.intersection(*(set(row.digests) for row in rows))
+        if not shared[problem]:
+            raise InputError(f"The rows of {problem} have no instance in common.")
+    solves = [solve for solve in results.solves if solve.digest in shared.get(solve.problem, ())]
+    return Results(results.runs, solves)
 
 
 def find_row(rows: list[Row], name: str) -> Row | None:

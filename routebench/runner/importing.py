@@ -13,9 +13,10 @@ from routebench.datasets.files.text import read_lines
 from routebench.errors import InputError, warn
 from routebench.paths import file_name
 from routebench.runner.messages import Finished
+from routebench.runner.progress import say
 from routebench.runner.records import RunRecord, digest_of
 from routebench.runner.referee import judge, record_of
-from routebench.runner.store import Results, StoreWriter
+from routebench.runner.store import Results, StoreWriter, read_results
 
 
 class Answer(msgspec.Struct):
@@ -30,9 +31,11 @@ class Answer(msgspec.Struct):
 def import_solutions(
     source: Path, name: str, problem: ProblemSet, seed: int, run: RunRecord, folder: Path
 ) -> Results:
-    """An instance without a solution is a failure. Other solutions make another row."""
+    """An instance without a solution is a failure. A stored solution is never replaced."""
     if not name.strip():
         raise InputError("Give the imported solver a name.")
+    if not source.exists():
+        raise InputError(f"There is no file or folder {source}.")
     answers = _answers(source, problem.cases)
     if not any(case.name in answers for case in problem.cases):
         first = problem.cases[0].name
@@ -41,27 +44,41 @@ def import_solutions(
         warn(
             f"{unused} solution(s) are for none of the chosen instances; see --limit and --offset."
         )
-    configuration = digest_of([name, "imported", list(answers.values()), run.hardware])
+    configuration = digest_of([name, "imported", run.hardware])
     conditions = {
         **dict.fromkeys(("weights", "budget", "time_limit", "elapsed")),
-        **dict.fromkeys(("attempt", "threads", "workers", "batch_size"), 1),
+        **dict.fromkeys(("threads", "workers", "batch_size"), 1),
         **{"run": run.id, "configuration": configuration, "seed": seed, "solver": name},
-        **{"options": {}, "backend": f"imported from {source.name}"},
+        **{"options": {}, "backend": "imported"},
     }
-    solves = []
-    with closing(StoreWriter(folder, run)) as writer:
-        for case in problem.cases:
-            answer = answers.get(case.name, Answer(case.name, None))
-            outcome = Finished(None, None, solutions=[msgspec.json.encode(answer.solution)])
-            if answer.solution is None:
-                outcome = Finished(None, None, failure="error", message="no solution was given")
-            (verdict,) = judge([case.instance], outcome, [])
-            times = {"wall_time": answer.wall_time, "cpu_time": answer.cpu_time}
-            solves.append(
-                record_of(problem.name, case, verdict, {"imported": True}, **conditions, **times)
+    stored = read_results(folder, whole={configuration})
+    earlier = {solve.key: solve for solve in stored.solves if solve.problem == problem.name}
+    solves, new = [], []
+    for case in problem.cases:
+        answer = answers.get(case.name, Answer(case.name, None))
+        solution = msgspec.json.encode(answer.solution)
+        before = earlier.get((configuration, case.instance.digest, seed))
+        if before and (answer.solution is None or bytes(before.solution) == solution):
+            solves.append(before)
+            continue
+        if before and before.status == "ok":
+            raise InputError(
+                f"{name} has another solution for instance {case.name} and seed {seed} already. "
+                "Give another --solver name or --seed."
             )
-            writer.append(solves[-1])
-    return Results({run.id: run}, solves)
+        outcome = Finished(None, None, solutions=[solution])
+        if answer.solution is None:
+            outcome = Finished(None, None, failure="error", message="no solution was given")
+        (verdict,) = judge([case.instance], outcome, [])
+        own = {"wall_time": answer.wall_time, "cpu_time": answer.cpu_time}
+        own["attempt"] = before.attempt + 1 if before else 1
+        new.append(record_of(problem.name, case, verdict, {"imported": True}, **conditions, **own))
+    with closing(StoreWriter(folder, run)) as writer:
+        for solve in new:
+            writer.append(solve)
+    if new:
+        say(f"Stored {len(new):,} in {writer.path}; deleting that file undoes this import.")
+    return Results({**stored.runs, run.id: run}, solves + new)
 
 
 def _answers(source: Path, cases: list[Case]) -> dict[str, Answer]:

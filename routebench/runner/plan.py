@@ -9,7 +9,7 @@ from pathlib import Path
 from routebench.datasets import ProblemSet, load_problem
 from routebench.datasets.load import parse_problem
 from routebench.datasets.problem_set import parse_limit
-from routebench.errors import InputError
+from routebench.errors import InputError, SetupFailed
 from routebench.runner.messages import Settings
 from routebench.runner.row_job import WHOLE, Shard
 from routebench.runner.run import run_solvers, validate_settings
@@ -55,6 +55,7 @@ class Execution:
 class Outcome:
     results: Results
     skipped: dict[str, str] = field(default_factory=dict)  # rows, and why
+    is_broken: bool = False  # whether one of those is a fault, and not just missing here
 
 
 def parse_shard(text: str | None) -> Shard:
@@ -83,7 +84,7 @@ def validate(requests: Sequence[Request], execution: Execution) -> None:
 
 def execute(requests: Sequence[Request], execution: Execution) -> Outcome:
     validate(requests, execution)
-    parts, skipped = [], {}
+    parts, skipped, is_broken = [], {}, False
 
     def run(solvers: list[Solver], problems: list[ProblemSet], request: Request) -> None:
         for settings in request.settings():
@@ -100,4 +101,5 @@ def execute(requests: Sequence[Request], execution: Execution) -> Outcome:
                 run([solver], [problem], request)
             except InputError as error:
                 skipped[f"{solver.label} on {problem.name}"] = str(error)
-    return Outcome(Results.joined(parts), skipped)
+                is_broken |= isinstance(error, SetupFailed)
+    return Outcome(Results.joined(parts), skipped, is_broken)

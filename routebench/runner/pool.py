@@ -9,23 +9,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from routebench.datasets import Case
-from routebench.errors import InputError
+from routebench.errors import InputError, SetupFailed
 from routebench.runner.messages import Finished, Incumbent, Ready, Settings
 from routebench.runner.process import WorkerProcess
 from routebench.solvers import Solver
+from routebench.solvers.interface import grace
 
 SETUP_SECONDS = 900.0
 UNLIMITED_SECONDS = 3600.0  # a solve without a time limit counts as hung after this
 _MAX_STRETCH = 4  # how many allowances a solve may take on an overloaded machine
+_MOST_GRACE = 20.0  # seconds, over all stages
 _CANCELLING_SECONDS = 0.5
 
 Batch = list[Case]
 OnFinished = Callable[[Batch, Finished, list[Incumbent]], None]
-
-
-def allowance(time_limit: float | None) -> float:
-    """Seconds after which a solve is killed. The margin lets a solver stop by itself."""
-    return UNLIMITED_SECONDS if time_limit is None else 1.1 * time_limit + 1.0
 
 
 @dataclass(eq=False)
@@ -114,8 +111,13 @@ class Pool:
         slot.deadline = slot.started + self._allowance(slot)
 
     def _allowance(self, slot: _Slot) -> float:
-        limit = self._settings.time_limit
-        return allowance(limit and limit * sum(case.instance.budgets for case in slot.batch or ()))
+        """Seconds after which a batch is killed. The margin lets a solver stop by itself."""
+        limit, batch = self._settings.time_limit, slot.batch or []
+        if limit is None:
+            return UNLIMITED_SECONDS
+        stages = sum(case.instance.budgets for case in batch)
+        graces = grace(limit) * stages if stages > len(batch) else 0.0  # a policy's, at each stage
+        return 1.1 * limit * stages + 1.0 + min(graces, _MOST_GRACE) + self._solver.spare_seconds
 
     def _expire(self, slot: _Slot) -> None:
         # The answer may be waiting behind incumbents; a worker that never stops sending them
@@ -152,4 +154,4 @@ class Pool:
         self._on_finished(batch, outcome, incumbents)
 
     def _setup_error(self, cause: str) -> InputError:
-        return InputError(f"{self._solver.label} could not be set up: {cause}")
+        return SetupFailed(f"{self._solver.label} could not be set up: {cause}")

@@ -11,7 +11,7 @@ import psutil
 from routebench.datasets import Case, ProblemSet
 from routebench.datasets.references import gap_terms, reference_for
 from routebench.errors import InputError
-from routebench.problems import BaseInstance
+from routebench.problems import BaseInstance, Episode
 from routebench.runner.configuration import Configuration
 from routebench.runner.messages import Finished, Incumbent
 from routebench.runner.pool import Batch, Pool
@@ -185,8 +185,10 @@ def _newest_first(record: SolveRecord) -> tuple[int, float]:
 
 def _facts(solver: Solver, instance: BaseInstance, is_solved: bool) -> dict[str, Any]:
     facts = solver.exact_facts(instance) if is_solved else {}
-    if stage := getattr(instance, "stage_name", None):
-        facts = facts | {"stage": stage, "stages": instance.budgets}
+    if isinstance(instance, Episode) and solver.sees_future:
+        facts = facts | {"hindsight": True}
+    if isinstance(instance, Episode) and instance.stage_name:
+        facts = facts | {"stage": instance.stage_name, "stages": instance.budgets}
     return facts
 
 

@@ -37,7 +37,8 @@ def submit(requests: Sequence[Request], execution: Execution, cluster: Cluster) 
     import submitit
 
     validate(requests, execution)
-    _validate(cluster, execution, max(request.threads for request in requests))
+    threads = max((request.threads for request in requests), default=1)
+    _validate(cluster, execution, threads)
     folder = execution.folder.absolute()
     executor = submitit.SlurmExecutor(folder / "slurm", max_num_timeout=0)
     executor.update_parameters(
@@ -53,7 +54,7 @@ def submit(requests: Sequence[Request], execution: Execution, cluster: Cluster) 
         wckey=None,
     )
     # Without task binding a process sees every core of its node, so the workers are counted here.
-    workers = execution.workers or cluster.cpus // max(request.threads for request in requests)
+    workers = execution.workers or cluster.cpus // threads
     shards = [Shard(k + 1, cluster.jobs) for k in range(cluster.jobs)]
     tasks = [replace(execution, folder=folder, workers=workers, shard=shard) for shard in shards]
     try:
@@ -114,7 +115,8 @@ def _gather(jobs: list[Any]) -> Outcome:
             "Finished solves are kept, and the same command submits the rest."
         )
     skipped = {row: why for outcome in outcomes for row, why in outcome.skipped.items()}
-    return Outcome(Results.joined(outcome.results for outcome in outcomes), skipped)
+    results = Results.joined(outcome.results for outcome in outcomes)
+    return Outcome(results, skipped, any(outcome.is_broken for outcome in outcomes))
 
 
 def _validate(cluster: Cluster, execution: Execution, threads: int) -> None:

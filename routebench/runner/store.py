@@ -58,14 +58,14 @@ class StoreWriter:
     """Appends to a file of its own, which it creates when there is something to write."""
 
     def __init__(self, folder: Path, run: RunRecord) -> None:
-        self._path = folder / _PATTERN.replace("*", run.id)
+        self.path = folder / _PATTERN.replace("*", run.id)
         self._run = run
         self._file: BinaryIO | None = None
 
     def open(self) -> BinaryIO:
         if self._file is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("xb")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("xb")
             self.append(self._run)
         return self._file
 
@@ -76,7 +76,7 @@ class StoreWriter:
             file.flush()  # so that the line survives SIGKILL
         except OSError as error:
             cause = f"{error.strerror}. Finished solves are kept, and the same command resumes."
-            raise OSError(error.errno, cause, str(self._path)) from None
+            raise OSError(error.errno, cause, str(self.path)) from None
 
     def close(self) -> None:
         if self._file is not None:

@@ -68,23 +68,20 @@ def _solve(
 
     from routebench.runner.messages import Finished, Incumbent
     from routebench.solvers import Context, NoSolution
-    from routebench.solvers.interface import TooLate
-
-    def encode(value: Any) -> bytes:
-        return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+    from routebench.solvers.interface import TooLate, as_json
 
     def report(solution: Any) -> None:
-        connection.send(Incumbent(time.perf_counter() - context.started, encode(solution)))
+        connection.send(Incumbent(time.perf_counter() - context.started, as_json(solution)))
 
     limit = settings.time_limit and settings.time_limit * sum(i.budgets for i in instances)
     cpu_start = _cpu_clock()
     context = Context(settings.seed, limit, settings.threads, report)
     outcome: dict[str, Any]
     try:
-        solutions = [encode(solution) for solution in solver.solve_batch(instances, context)]
+        solutions = [as_json(solution) for solution in solver.solve_batch(instances, context)]
         if len(solutions) != len(instances):
             raise ValueError(f"{len(solutions)} solutions for {len(instances)} instances")
-        outcome = {"solutions": solutions, "details": msgspec.json.decode(encode(context.details))}
+        outcome = {"solutions": solutions, "details": msgspec.json.decode(as_json(context.details))}
     except NoSolution as error:
         out_of_time = isinstance(error, TooLate) or (limit and context.remaining() < 0.1 * limit)
         outcome = {"failure": "timeout" if out_of_time else "error", "message": str(error)}

@@ -18,6 +18,9 @@ from routebench.errors import InputError
 from routebench.solvers.interface import NoSolution, Solver
 from routebench.solvers.weights_file import file_digest, short_digest
 
+# Other files that a command names may be its own logs, which change with every solve.
+_SCRIPTS = {".py", ".sh", ".jl", ".R", ".js", ".rb", ".pl", ".jar", ".dll"}
+
 
 @dataclass(frozen=True)
 class Program:
@@ -47,13 +50,13 @@ class Commanded(Solver):
     licence = "that of your program"
 
     def backend(self) -> str:
-        """A digest of the program and the files that the command names: an edit makes a new row."""
+        """A digest of the program and any script that it is given: an edit makes a new row."""
         program, *arguments = self._words()
         is_path = os.sep in program
         if not (found := shutil.which(self.folder / program if is_path else program)):
             raise InputError(f"The command of {self.name} starts with {program!r}, no program.")
-        files = [Path(found), *(self.folder / word for word in arguments)]
-        digests = [file_digest(path) for path in files if os.path.isfile(path)]  # noqa: PTH113
+        scripts = [self.folder / word for word in arguments if Path(word).suffix in _SCRIPTS]
+        digests = [file_digest(path) for path in (Path(found), *scripts) if os.path.isfile(path)]  # noqa: PTH113
         return f"build {short_digest(*digests)[:12]}"
 
     @contextmanager

@@ -9,9 +9,21 @@ from enum import Enum
 from importlib import metadata
 from typing import Any, ClassVar, Self
 
+import msgspec
+
 from routebench.errors import InputError
 from routebench.options import build_options, format_spec, option_names
 from routebench.problems import CVRP, Instance, Solution
+
+
+def as_json(value: Any) -> bytes:
+    """Solvers may answer with numpy's arrays and numbers."""
+    return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+
+
+def grace(time_limit: float) -> float:
+    """Seconds by which a policy's decision may be late. From 15 s it is the competition's 2 s."""
+    return min(2.0, 0.5 + 0.1 * time_limit)
 
 
 class NoSolution(Exception):
@@ -80,6 +92,7 @@ class Solver:
     licence: ClassVar[str] = "MIT"  # of the back end
     max_nodes: ClassVar[int | Mapping[str, int] | None] = None  # for all kinds, or for each
     needs: ClassVar[tuple[Need, ...]] = ()
+    spare_seconds: ClassVar[float] = 0  # that a solve may take beside its time limit
 
     @classmethod
     def from_options(cls, texts: dict[str, str]) -> Self:
@@ -96,6 +109,11 @@ class Solver:
         It is asked once for each set, in the runner's process and off the clock.
         """
         return self
+
+    @property
+    def sees_future(self) -> bool:
+        """Whether it is handed whole episodes. Tables mark its rows on multistage problems."""
+        return True
 
     def exact_facts(self, instance: Any) -> dict[str, Any]:
         """Details of a solve that can be computed off the clock."""

@@ -39,10 +39,22 @@ class Source:
 
 
 def sources() -> Iterator[Source]:
-    for path in sorted(FOLDER.glob("[!._]*.py")):
-        yield Source(str(path), path.stem.lower().replace("_", "-"), partial(_solvers_in, path))
+    for path in _files():
+        yield Source(str(path), _likely_name(path), partial(_solvers_in, path))
     for entry in metadata.entry_points(group=ENTRY_POINTS):
         yield Source(f"The entry point {entry.value}", entry.name, partial(_entered, entry))
+
+
+def file_named(name: str) -> Path | None:
+    return next((path for path in _files() if _likely_name(path) == name), None)
+
+
+def _files() -> list[Path]:
+    return sorted(FOLDER.glob("[!._]*.py"))
+
+
+def _likely_name(path: Path) -> str:
+    return path.stem.lower().replace("_", "-")
 
 
 def _entered(entry: metadata.EntryPoint) -> list[Any]:

@@ -64,6 +64,8 @@ SOLVERS = {solver.name: solver for solver in _BUILT_IN}
 def make_solver(spec: str) -> Solver:
     """Makes a solver from text such as `dpdp:beam=100000`."""
     name, options = split_spec(spec)
+    if name.lower() in SOLVERS and (file := plugins.file_named(name.lower())):
+        raise InputError(f"{name} is a built-in solver. Rename {file} and the solver in it.")
     known = SOLVERS if name.lower() in SOLVERS else all_solvers(until=name.lower())
     if name.lower() not in known:
         raise unknown_name("solver", name, known)

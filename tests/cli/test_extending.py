@@ -43,6 +43,37 @@ def test_the_worked_example_runs_beside_a_broken_file_and_conforms(cli, example)
     assert "failed  tsp: one seed" in cli("conform", "two-opt", status=1).stdout
 
 
+POLICIES = """
+from dataclasses import dataclass
+import numpy as np
+from routebench.solvers import Policy, Solver
+
+@dataclass(frozen=True)
+class Worst(Policy):
+    name, problems = "worst", ("maintenance",)
+
+    def begin(self, context):
+        return lambda state: (np.argmax(state.levels),)
+
+@dataclass(frozen=True)
+class Peek(Solver):
+    name, problems = "peek", ("maintenance",)
+
+    def solve(self, instance, context):
+        return [worn.nonzero()[0][:1] for worn in instance.wears]
+"""
+
+
+def test_a_policy_may_use_numpy_and_a_solver_that_holds_the_episode_is_marked(cli):
+    Path("solvers").mkdir()
+    Path("solvers/mine.py").write_text(POLICIES)
+    cli("run", "--solver", "worst", "--solver", "peek", "--problem", "maintenance", "--limit", 2)
+    assert set(routebench.table().label) == {"worst", "peek (sees the future)"}
+    Path("solvers/greedy.py").touch()
+    refusal = cli("run", "--solver", "greedy", "--problem", "maintenance", status=2)
+    assert "greedy is a built-in solver" in refusal.stderr
+
+
 def test_an_entry_point(cli, monkeypatch):
     information = Path("site/theirs-1.dist-info")
     information.mkdir(parents=True)
@@ -108,6 +139,12 @@ def test_imported_solutions_are_checked_and_missing_ones_fail(cli):
     assert theirs.status.tolist() == ["ok", "infeasible", "ok", "error"]
     assert theirs.cost.iloc[0] == solves.cost[0]
     assert theirs.wall_time.isna().all()
+
+    command = ["import", folder, "--solver", "theirs", "--problem", "vrp20", "--limit", 1]
+    cli(*command, "--seed", 2)
+    assert routebench.table().query("imported").seeds.tolist() == [[2, 1234]]
+    (folder / "0.sol").write_text("\n".join(f"Route #{k}: {k}" for k in range(1, 21)))
+    assert "another solution for instance 0" in cli(*command, status=2).stderr
 
 
 def test_an_experiment_file_runs_its_grid_and_names_what_it_skips(cli, monkeypatch):

@@ -144,6 +144,7 @@ def ask(action, data=None):
     print(json.dumps({"action": action, "data": data}), flush=True)
     return json.loads(input())
 
+time.sleep(6 * (sys.argv[1] == "slow-start"))
 fault, reply, total = sys.argv[1], ask("reset"), 0
 assert len(reply["info"]["dynamic_context"]["coords"]) == 41 and reply["info"]["epoch_tlim"] == 0.5
 while reply["observation"]:
@@ -161,7 +162,7 @@ open("total", "w").write(str(total))
 @pytest.mark.parametrize(
     ("fault", "status", "cause"),
     [
-        ("none", "ok", None),
+        ("slow-start", "ok", None),
         ("hang", "timeout", "no answer"),
         ("chatter", "error", "logs go to stderr"),
         ("crash", "error", "out of luck"),

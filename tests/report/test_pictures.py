@@ -20,6 +20,7 @@ def store(tmp_path_factory):
         (["savings", "sweep", "dpdp-plus:beam=10,iterations=20000"], "vrp20"),
         (["greedy:router=ruin"], "dvrptw:customers=20,candidates=5"),
         (["threshold"], "maintenance"),
+        (["nearest-neighbor"], Path(__file__).parents[2] / "datasets/twelve.tsp"),
     ]:
         routebench.run(solvers, problem, limit=4, results=folder, workers=1)
     return folder
@@ -96,7 +97,7 @@ def test_the_report_in_a_browser(cli, store, program):
             table.find_elements(By.TAG_NAME, "button")[3].click()
             assert column(4) == sorted(column(4), key=float, reverse=is_descending)
         widths = browser.execute_script("return [...document.images].map(i => i.naturalWidth)")
-        assert len(widths) == 9
+        assert len(widths) == 11
         assert all(widths)
         assert browser.execute_script("return performance.getEntriesByType('resource')") == []
         assert (browser.title, browser.get_log("browser")) == ("routebench results", [])

@@ -10,7 +10,7 @@ from scipy.stats import norm
 import routebench
 from routebench import InputError
 from routebench.datasets.episodes import parse_episode_set
-from routebench.solvers.policies.scoring import read_layers
+from routebench.solvers.policies.scoring import layers_digest, read_layers
 from routebench.training.policies.loop import Learning
 from routebench.training.policies.loss import fenchel_young_loss
 from routebench.training.policies.maintenance import MaintenanceTask
@@ -74,7 +74,7 @@ def test_each_learner_gives_the_same_usable_weights_on_any_number_of_workers(
         Path(str(workers)).mkdir()
         monkeypatch.chdir(str(workers))
         paths.append(train(learner, problem, "w", workers, rounds=2, episodes=3, steps=4).resolve())
-    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert len({layers_digest(read_layers(path)[1]) for path in paths}) == 1
     if learner is Learner.dagger:
         solves = routebench.run(f"dagger:checkpoint={paths[0]}", problem, limit=1)
         assert solves.status.tolist() == ["ok"]

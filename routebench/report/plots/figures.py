@@ -5,14 +5,16 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from routebench.errors import InputError
 from routebench.report.formats import printable
-from routebench.report.summary import Row
+from routebench.report.summary import Row, Tables
 
 FORMATS = ("png", "svg", "pdf")
 MAX_PANELS = 36
@@ -47,10 +49,10 @@ def panels(count: int, width: float, height: float, across: int = 2) -> tuple[Fi
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
-def looks(rows: list[Row]) -> list[dict[str, Any]]:
-    """A colour for each solver, and a marker and line for each of its rows."""
+def looks(rows: list[Row], tables: Tables) -> list[dict[str, Any]]:
+    """A colour for each solver in the figure, and a marker and line for each of its rows."""
     palette = [*matplotlib.color_sequences["tab10"], *matplotlib.color_sequences["tab20b"]]
-    families = sorted({row.family or row.label for row in rows})
+    families = sorted({row.family or row.label for row in chain(*tables.values())})
     seen: dict[str, int] = {}
     styles = []
     for row in rows:
@@ -80,6 +82,10 @@ def legend(axes: Any, entries: list[tuple[Any, str]]) -> None:
 
 def plain_numbers(axis: Any) -> None:
     """On a logarithmic axis, whose usual labels are mathematical text."""
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "log" and high < 100 * low:  # which may hold no power of ten
+        is_narrow = high < 4 * low
+        axis.set_major_locator(MaxNLocator(5) if is_narrow else LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
 

@@ -20,6 +20,7 @@ from routebench.report.summary import Row, Tables
 
 _CURVE_POINTS = 200
 Entries = list[tuple[Any, str]]  # of a legend
+Looks = list[dict[str, Any]]
 
 
 def gap_against_time(tables: Tables) -> Figure:
@@ -78,11 +79,13 @@ def learning_curves(paths: list[Path]) -> Figure:
     return figure
 
 
-def _by_problem(tables: Tables, draw: Callable[[Any, list[Row]], Entries], label: str) -> Figure:
+def _by_problem(
+    tables: Tables, draw: Callable[[Any, list[Row], Looks], Entries], label: str
+) -> Figure:
     height = max(3.8, 0.7 + 0.175 * max(map(len, tables.values())))
     figure, panels = figures.panels(len(tables), 8, height)
     for axes, (problem, rows) in zip(panels, tables.items(), strict=True):
-        figures.legend(axes, draw(axes, rows))
+        figures.legend(axes, draw(axes, rows, figures.looks(rows, tables)))
         is_mixed = len({row.set_hash for row in rows}) > 1
         extent = (
             "rows cover different instances" if is_mixed else f"{len(rows[0].digests):,} instances"
@@ -96,6 +99,10 @@ def _titled(row: Row) -> str:
     return row.label + (f" (! {len(row.failures)} failed)" if row.failures else "")
 
 
+def _absent(axes: Any, row: Row) -> tuple[Any, str]:
+    return axes.plot([], linestyle="none")[0], f"{_titled(row)}: nothing to draw"
+
+
 def _quality_axes(axes: Any, as_gap: bool, values: list[float]) -> None:
     axes.set(xscale="log", ylabel="Gap (%)" if as_gap else "Cost")
     figures.plain_numbers(axes.xaxis)
@@ -104,11 +111,11 @@ def _quality_axes(axes: Any, as_gap: bool, values: list[float]) -> None:
         figures.plain_numbers(axes.yaxis)
 
 
-def _gap_against_time(axes: Any, rows: list[Row]) -> Entries:
+def _gap_against_time(axes: Any, rows: list[Row], looks: Looks) -> Entries:
     as_gap = any(row.gap for row in rows)
     sign = 1 if as_gap else loss_of(rows[0].sample.kind, 1)
     entries, values, contenders = [], [], []
-    for row, look in zip(rows, figures.looks(rows), strict=True):
+    for row, look in zip(rows, looks, strict=True):
         estimate, seconds = row.gap if as_gap else row.cost, row.time.wall
         # A row that failed somewhere, or saw the future, is hollow and not on the front.
         counts = not (row.failures or row.hindsight)
@@ -117,7 +124,7 @@ def _gap_against_time(axes: Any, rows: list[Row]) -> Entries:
             "markerfacecolor": look["color"] if counts else "white",
         }
         if not (estimate and seconds):
-            entries.append((axes.plot([], linestyle="none")[0], f"{_titled(row)}: nothing to draw"))
+            entries.append(_absent(axes, row))
             continue
         drawn = axes.errorbar(seconds, estimate.value, estimate.margin, elinewidth=0.8, **marker)
         entries.append((drawn[0], _titled(row)))
@@ -131,20 +138,24 @@ def _gap_against_time(axes: Any, rows: list[Row]) -> Entries:
     return entries
 
 
-def _anytime(axes: Any, rows: list[Row]) -> Entries:
+def _anytime(axes: Any, rows: list[Row], looks: Looks) -> Entries:
     as_gap, entries, values = any(row.gap for row in rows), [], []
-    for row, look in zip(rows, figures.looks(rows), strict=True):
+    for row, look in zip(rows, looks, strict=True):
         times, means = anytime_curve(row, as_gap)
         if len(times):
             (line,) = axes.step(times, means, where="post", markevery=[len(times) - 1], **look)
             entries.append((line, _titled(row)))
             values += [means[0], means[-1]]
+        else:
+            entries.append(_absent(axes, row))
     _quality_axes(axes, as_gap, values)
     return entries
 
 
-def _profile(axes: Any, rows: list[Row]) -> Entries:
+def _profile(axes: Any, rows: list[Row], looks: Looks) -> Entries:
     """Dolan and Moré's, on cost, over the instances that all rows share. A failure never counts."""
+    pairs = [pair for pair in zip(rows, looks, strict=True) if not pair[0].hindsight]
+    rows, looks = ([*side] for side in zip(*pairs, strict=True)) if pairs else (rows, looks)
     every = list(map(complete_costs, rows))
     digests = [digest for digest in every[0] if all(digest in costs for costs in every)]
     axes.set(ylabel=f"Share of the {len(digests):,} shared instances", ylim=(0, 1.02))
@@ -157,7 +168,7 @@ def _profile(axes: Any, rows: list[Row]) -> Entries:
         excess = np.where(losses == best, 0, 100 * (losses - best) / np.abs(best)).round(7)
     widest = 1.2 * excess.max(where=np.isfinite(excess), initial=0.01)
     entries = []
-    for row, look, own in zip(rows, figures.looks(rows), excess, strict=True):
+    for row, look, own in zip(rows, looks, excess, strict=True):
         steps = np.concatenate(([0], np.sort(own[np.isfinite(own)]), [widest]))
         shares = steps[1:-1].searchsorted(steps, "right") / len(digests)
         (line,) = axes.step(steps, shares, where="post", **look | {"marker": ""})

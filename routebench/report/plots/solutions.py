@@ -62,9 +62,9 @@ def _title(row: Row, solve: SolveRecord) -> str:
 
 def _instance_of(solve: SolveRecord, workspace: Path) -> Any:
     """A store holds no instances, so this one is drawn or read again."""
-    is_position = solve.instance.isdecimal()
+    likely = [(int(solve.instance), 1)] if solve.instance.isdecimal() else []
     with chdir(workspace):  # where the names of files start from
-        for selection in [(int(solve.instance), 1)] * is_position + [(0, None)]:
+        for selection in [*likely, (0, None)]:
             try:
                 cases = load_problem(solve.problem, *selection).cases
             except InputError:

@@ -50,6 +50,7 @@ class AM(Solver):
     )
 
     name = "am"
+    sees_future = False  # on SPCTSP it decides inside `roll_out`
     summary = "The attention model: greedy, sampled or with a beam"
     problems = ("tsp", "cvrp", "sdvrp", "op", "pctsp", "spctsp")
     packages = ("torch",)

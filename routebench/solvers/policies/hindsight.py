@@ -34,5 +34,4 @@ class Hindsight(Solver):
         Exact().setup(threads)
 
     def solve(self, instance: SPCTSP, context: Context) -> Solution:
-        context.details["hindsight"] = True
         return [*walk_of(Exact().solve(instance.hindsight, context))[1:], 0]

@@ -25,8 +25,7 @@ from routebench.solvers.policies.dispatch import features as dispatch_features
 from routebench.solvers.policies.dispatch.routing import Dispatcher
 from routebench.solvers.policies.maintenance import features as maintenance_features
 from routebench.solvers.policies.maintenance.rules import MaintenanceRule, top_k
-from routebench.solvers.policies.scoring import Layers, read_layers, scores
-from routebench.solvers.weights_file import file_digest, short_digest
+from routebench.solvers.policies.scoring import Layers, layers_digest, read_layers, scores
 
 SHIPPED = Path(__file__).parent / "weights"
 TRAINING_REVISION = 1  # raise it when default training changes, so that cached weights are remade
@@ -46,7 +45,7 @@ class Learned(Dispatcher):
         layers = self._read(path, "maintenance")
         if len(layers[0][0]) != maintenance_features.count(instance.plant):
             raise InputError(f"The weights {path} are for another number of levels.")
-        digest = short_digest(file_digest(path))
+        digest = layers_digest(layers)
         return LearnedMaintainer(
             checkpoint=self.checkpoint, name=self.name, digest=digest, layers=layers
         )
@@ -57,7 +56,7 @@ class Learned(Dispatcher):
     def weights(self) -> str:
         if len(self._layers[0][0]) != dispatch_features.COUNT:
             raise InputError(f"The network in {self._path} takes other features than a request's.")
-        return short_digest(file_digest(self._path))
+        return layers_digest(self._layers)
 
     def prizes(self, state: Epoch, random: np.random.Generator, context: Context) -> np.ndarray:
         return request_prizes(self._layers, state)

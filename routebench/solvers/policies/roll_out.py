@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from routebench.problems import Episode, Infeasible
-from routebench.solvers.interface import Context, Solver, TooLate
+from routebench.solvers.interface import Context, Solver, TooLate, as_json, grace
 
 # From the state of each episode, or None where it has ended, to a decision for each. It is called
 # once a stage and may remember its earlier calls.
@@ -28,14 +30,13 @@ def roll_out(episodes: Sequence[Episode], decide: Decide) -> list[list[Any]]:
     return decisions
 
 
-def grace(time_limit: float) -> float:
-    """Seconds by which a decision may be late. From 15 s on it is the competition's 2 s."""
-    return min(2.0, 0.5 + 0.1 * time_limit)
-
-
 @dataclass(frozen=True)
 class Policy(Solver):
     """A solver that is given the states of one episode, and never the episode."""
+
+    @property
+    def sees_future(self) -> bool:
+        return (type(self).solve, type(self).solve_batch) != (Policy.solve, Policy.solve_batch)
 
     def begin(self, context: Context) -> Callable[[Any], Any]:
         """A function from state to decision, for one episode.
@@ -47,7 +48,7 @@ class Policy(Solver):
     def solve(self, instance: Episode, context: Context) -> list[Any]:
         if instance.stage_name is None:
             decide = self.begin(context)
-            return roll_out([instance], lambda states: [decide(states[0])])[0]
+            return roll_out([instance], lambda states: [_plain(decide(states[0]))])[0]
         limit = context.time_limit and context.time_limit / instance.budgets
         stage = replace(context, time_limit=limit)
         decide = self.begin(stage)
@@ -62,6 +63,11 @@ class Policy(Solver):
                     f"the decision of {instance.stage_name} {states[0].number} took "
                     f"{seconds:.2f} s, and the limit is {limit:g} s"
                 )
-            return [decision]
+            return [_plain(decision)]
 
         return roll_out([instance], timed)[0]
+
+
+def _plain(decision: Any) -> Any:
+    """As the checker will get it: in lists and numbers of Python's own."""
+    return msgspec.json.decode(as_json(decision))

@@ -1,5 +1,6 @@
 """The small network that scores requests or components. Running it needs no torch."""
 
+import hashlib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from routebench.errors import InputError
-from routebench.solvers.weights_file import read_card
+from routebench.solvers.weights_file import read_card, short_digest
 
 CARD_KEY = "policy"
 Layers = list[tuple[Any, Any]]  # (weight, bias), as numpy arrays or as tensors
@@ -27,6 +28,12 @@ def scores(layers: Layers, features: Any) -> Any:
         features = (features @ weight + bias).clip(min=0)
     weight, bias = layers[-1]
     return (features @ weight + bias)[..., 0]
+
+
+def layers_digest(layers: Layers) -> str:
+    """Not of the file, whose card names the machine: equal weights make one row anywhere."""
+    data = b"".join(array.tobytes() for layer in layers for array in layer)
+    return short_digest(hashlib.sha256(data).hexdigest())
 
 
 def read_layers(path: Path) -> tuple[Card, Layers]:

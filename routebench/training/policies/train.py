@@ -31,8 +31,6 @@ from routebench.training.policies.recipe import Recipe
 from routebench.training.policies.task import Task, Tuning
 
 _MOST = 100_000  # rounds, episodes or steps
-# The same weights then make the same file, so that its digest identifies them.
-_VARYING = ("training_seconds", "date")
 
 
 def train_policy(recipe: Recipe, output: Path | None, results: Path, workers: int | None) -> Path:
@@ -64,7 +62,7 @@ def train_policy(recipe: Recipe, output: Path | None, results: Path, workers: in
 
     best = min(fit.curve, key=lambda point: point.validation_cost)
     provenance |= {"best_round": best.step, "validation_cost": best.validation_cost}
-    provenance |= {key: value for key, value in fit.provenance().items() if key not in _VARYING}
+    provenance |= fit.provenance()
     tensors = {
         f"{k}.{name}": torch.from_numpy(values)
         for k, layer in enumerate(fit.best_layers)

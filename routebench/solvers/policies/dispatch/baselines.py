@@ -125,7 +125,6 @@ class DispatchHindsight(Solver):
     def solve(self, instance: DVRPTW, context: Context) -> list[Routes]:
         from routebench.solvers.policies.dispatch.planning import knowing_the_future
 
-        context.details["hindsight"] = True
         model = knowing_the_future(instance, instance.start())
         iterations = self._iterations(context.time_limit)
         return model.search(iterations, context.seed, remaining=context.remaining).by_epoch

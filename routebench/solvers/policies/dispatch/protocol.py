@@ -13,8 +13,8 @@ import numpy as np
 from routebench.problems import Episode, Epoch, Infeasible
 from routebench.problems.dvrptw import EPOCH_SECONDS, departure
 from routebench.solvers.command import Commanded, Program
-from routebench.solvers.interface import Context, NoSolution, TooLate
-from routebench.solvers.policies.roll_out import Policy, grace
+from routebench.solvers.interface import Context, NoSolution, TooLate, as_json, grace
+from routebench.solvers.policies.roll_out import Policy
 
 _DEFAULT_LIMIT = 120  # seconds an epoch, as in the final
 _START_SECONDS, _EXIT_SECONDS = 120, 10
@@ -31,6 +31,8 @@ class Protocol(Commanded, Policy):
     name = "protocol"
     summary = "Your program, through the line protocol of the EURO-NeurIPS competition"
     problems = ("dvrptw",)
+    spare_seconds = _START_SECONDS + _EXIT_SECONDS
+    sees_future = False  # its `solve` only starts the program around the roll-out
 
     def budget(self, time_limit: float | None) -> str | None:
         return None if time_limit else f"{_DEFAULT_LIMIT} s an epoch"
@@ -78,7 +80,7 @@ class _Conversation:
         self._program.finish(_EXIT_SECONDS)
 
     def _say(self, reply: dict[str, Any]) -> None:
-        line = msgspec.json.encode(reply, enc_hook=lambda array: array.tolist()) + b"\n"
+        line = as_json(reply) + b"\n"
         pipe = self._program.process.stdin
         assert pipe
         try:

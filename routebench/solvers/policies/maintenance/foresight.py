@@ -98,7 +98,7 @@ class MaintenanceHindsight(Solver):
         import scipy.sparse  # noqa: F401
 
     def solve(self, instance: Maintenance, context: Context) -> list[list[int]]:
-        context.details |= {"hindsight": True, "optimal": True}
+        context.details["optimal"] = True
         if suits_induction(instance):
             space = values.state_space(instance.plant)
             return space.best_decisions(space.costs_to_go(instance.wears[None])[0], instance)
