@@ -19,7 +19,6 @@ class Architecture(msgspec.Struct, frozen=True):
     node_width: Annotated[int, Meta(ge=1, le=1024)] = 64
     edge_width: Annotated[int, Meta(ge=1, le=1024)] = 32
     degree: Annotated[int, Meta(ge=2, le=256)] = 16  # candidate edges a customer
-    balance: Annotated[float, Meta(gt=0)] = 50.0  # multiplies an edge's odds to give its heat
 
 
 class Card(msgspec.Struct, frozen=True):

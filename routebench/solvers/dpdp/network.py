@@ -10,10 +10,16 @@ from torch.nn import functional
 
 from routebench.errors import InputError
 from routebench.problems import Instance
+from routebench.solvers.classical.conditioning import capped_legs
 from routebench.solvers.dpdp.checkpoint import Architecture, read_card
 from routebench.solvers.dpdp.features import FEATURES
 from routebench.solvers.dpdp.features.graph import Graph
-from routebench.solvers.dpdp.heat import COLD, Heatmap
+from routebench.solvers.dpdp.heat import COLD, Heatmap, distance_heat
+
+# The paper's score expects class-balanced heat, with every plausible edge close to one. These are
+# the factors on the odds of an edge and of one at node 0, and the heat of the shortest edge outside
+# the graph: a TSPTW's graph misses a needed edge in one instance of five. Tuned on validation.
+_CALIBRATIONS = {"cvrp": (50, 10, 0.0), "tsp": (15, 15, 0.0), "tsptw": (50, 50, 0.01)}
 
 
 class _Layer(nn.Module):
@@ -98,9 +104,13 @@ class HeatmapNetwork(nn.Module):
 
     def heatmap(self, instance: Instance) -> Heatmap:
         odds = np.exp(np.minimum(self.log_odds(instance), 30))
-        # The paper's score expects class-balanced heat, with every plausible edge close to one.
-        balanced = self.architecture.balance * odds
-        return Heatmap(np.maximum(balanced / (1 + balanced), COLD), odds / (1 + odds))
+        balance, depot_balance, outside = _CALIBRATIONS[instance.kind]
+        balanced = balance * odds
+        balanced[0], balanced[:, 0] = depot_balance * odds[0], depot_balance * odds[:, 0]
+        heat = np.maximum(balanced / (1 + balanced), COLD)
+        if outside:
+            heat = np.where(odds, heat, outside * distance_heat(capped_legs(instance)).heat ** 4)
+        return Heatmap(heat.clip(min=COLD), odds / (1 + odds))
 
 
 def load_network(path: Path) -> HeatmapNetwork:
