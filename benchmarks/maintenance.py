@@ -3,19 +3,20 @@
     python benchmarks/maintenance.py small|large [SEEDS]
 
 Small plants give the exact gap to the optimal policy; the large one, the mean cost on 1,000 test
-episodes. Seconds are those of the whole command, on one core.
+episodes. Seconds are those of a training on one core, without the imports.
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
-
-from measuring import ROUTEBENCH, timed
 
 import routebench
 from routebench.datasets import load_problem
 from routebench.solvers import make_solver
+from routebench.training.policies.recipe import Learner, Recipe, Update
+from routebench.training.policies.train import train_policy
 
 PROBLEMS = {
     "small": [
@@ -26,7 +27,7 @@ PROBLEMS = {
     "large": ["maintenance:components=20,crews=4,levels=4,wear=0.4,failure_cost=100,horizon=40"],
 }
 LEARNERS = ["imitation", "dagger", "primal-dual"]
-LEARNERS += [f"primal-dual --update {rule}" for rule in ("accumulate", "mixture")]
+LEARNERS += [f"primal-dual {rule}" for rule in ("accumulate", "mixture")]
 
 
 def result(spec, problem, folder):
@@ -39,9 +40,12 @@ def result(spec, problem, folder):
 
 def trained(learner, problem, seed):
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--problem", problem, "--seed", seed, "--workers", 1, "--output", "made"]
-        seconds, _ = timed([*ROUTEBENCH, "train", *learner.split(), *options], folder)
-        return result(f"{learner.split()[0]}:checkpoint={folder}/made", problem, folder), seconds
+        name, *update = learner.split()
+        recipe = Recipe(Learner(name), problem, seed, update=Update(*update) if update else None)
+        start = time.perf_counter()
+        path = train_policy(recipe, Path(folder, "made"), Path(folder), workers=1)
+        seconds = time.perf_counter() - start
+        return result(f"{name}:checkpoint={path}", problem, folder), seconds
 
 
 seeds = range(1, 1 + (int(sys.argv[2]) if len(sys.argv) > 2 else 5))

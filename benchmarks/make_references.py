@@ -16,8 +16,10 @@ from routebench.problems import loss_of
 
 table, results, *problems = sys.argv[1:]
 solves = routebench.export(problems, results=results)
-if (solves.status != "ok").any():
-    sys.exit(f"{results} holds failed solves.")
+is_solved = solves.status == "ok"
+if not is_solved.groupby(solves.instance_digest).any().all():
+    sys.exit(f"{results} holds instances that nothing solved.")
+solves = solves[is_solved].copy()
 solves["loss"] = list(map(loss_of, solves.kind, solves.cost))
 solves["mark"] = solves.groupby("instance_digest").optimal.transform("any")
 best = solves.loc[solves.groupby("instance_digest", sort=False).loss.idxmin()]

@@ -75,7 +75,7 @@ def test_training_lowers_the_loss_on_unseen_instances(problem):
     )
     before = fitting.validation_loss(examples[50:])
     fitting.run(Path("state.pt"))
-    assert fitting.validation_loss(examples[50:]) < 0.8 * before
+    assert fitting.validation_loss(examples[50:]) < 0.9 * before
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 import torch
+from torch.optim.adam import adam  # the class would import the compiler, which takes a second
 
 from routebench.datasets.episodes import EpisodeSet
 from routebench.problems import Episode
@@ -18,6 +19,8 @@ from routebench.training.policies.recipe import Learner, Update
 from routebench.training.policies.task import Task, Tuning, padded
 
 _EXPERT_DECAY = 0.5  # DAgger takes the expert's decision this much less often each round
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+_ADAM |= {"amsgrad": False, "maximize": False, "fused": True}
 _LAST_RATE = 0.25  # of the learning rate, in the last round
 
 
@@ -144,17 +147,19 @@ class Learning(Fit):
             (torch.tensor(w, requires_grad=True), torch.tensor(b, requires_grad=True))
             for w, b in self._layers
         ]
-        adam = torch.optim.Adam([tensor for layer in layers for tensor in layer], fused=True)
+        weights = [tensor for layer in layers for tensor in layer]
+        means, squares = (list(map(torch.zeros_like, weights)) for _ in range(2))
+        counts = [torch.zeros(()) for _ in weights]
         rate = tuning.learning_rate * _LAST_RATE ** (self.step / max(1, self.steps - 1))
         for step in range(tuning.steps):
-            adam.param_groups[0]["lr"] = rate * (1 - step / tuning.steps)
             batch = random.integers(len(states), size=tuning.batch)
             given, rows = scores(layers, features[batch]), batch.tolist()
             noise = tuning.epsilon * random.normal(size=(tuning.perturbations, *given.shape))
             maximise = partial(self._task.maximise, [states[k] for k in rows], seed=_seed(random))
-            adam.zero_grad()
-            fenchel_young_loss(given, labels[batch], maximise, noise).backward()
-            adam.step()
+            loss = fenchel_young_loss(given, labels[batch], maximise, noise)
+            gradients, now = list(torch.autograd.grad(loss, weights)), 1 - step / tuning.steps
+            with torch.no_grad():
+                adam(weights, gradients, means, squares, [], counts, lr=rate * now, **_ADAM)
         self._layers = [(w.detach().numpy(), b.detach().numpy()) for w, b in layers]
 
     def _trails_of(self, streams: list, episodes: list, runs: list) -> list[Trail]:

@@ -24,7 +24,6 @@ from routebench.solvers.policies.learned import TRAINING_REVISION
 from routebench.solvers.policies.scoring import CARD_KEY, Card
 from routebench.solvers.weights_file import FORMAT_VERSION
 from routebench.training.fitting import require_memory, require_own_draw, save_weights
-from routebench.training.policies.dispatch import DispatchTask
 from routebench.training.policies.loop import Learning
 from routebench.training.policies.maintenance import MaintenanceTask
 from routebench.training.policies.recipe import Recipe
@@ -45,11 +44,7 @@ def train_policy(recipe: Recipe, output: Path | None, results: Path, workers: in
     require_new(output)
     torch.set_num_threads(1)
     with ThreadPoolExecutor(workers or machine.usable_cores()) as pool:
-        task: Task = (
-            DispatchTask(problem, pool)
-            if isinstance(problem, DispatchSet)
-            else MaintenanceTask(problem, pool)
-        )
+        task = _task(problem, pool)
         tuning = _tuning(recipe, task.defaults)
         sample = problem.fresh(0)
         a_state = 8 * tuning.widths[0] * sample.nodes  # bytes, as kept and as joined
@@ -75,6 +70,14 @@ def train_policy(recipe: Recipe, output: Path | None, results: Path, workers: in
         f"{best.validation_cost:.6g}. The learning curve is {curve_file}."
     )
     return output
+
+
+def _task(problem: DispatchSet | MaintenanceSet, pool: ThreadPoolExecutor) -> Task:
+    if isinstance(problem, MaintenanceSet):
+        return MaintenanceTask(problem, pool)
+    from routebench.training.policies.dispatch import DispatchTask  # which imports numba
+
+    return DispatchTask(problem, pool)
 
 
 def _tuning(recipe: Recipe, defaults: Tuning) -> Tuning:
