@@ -9,7 +9,7 @@ demo: $(VENV)/installed
 	$(BIN)/routebench run --solver dpdp --problem vrp100
 
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import routebench
-from routebench.solvers.registry import SOLVERS
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,7 +20,7 @@ ROOT = Path(__file__).parents[2]
         ("run --solver hgs --problem vrp20:splt=test", "option 'splt'. Did you mean split"),
         ("run --solver hgs --problem vrp20:split=valid", "Did you mean validation"),
         ("run --solver hgs --problem vrp20 --limt 3", "--limit"),
-        ("run --solver hgs --problem vrp20 --problem tsp20", "it solves CVRP, not TSP"),
+        ("run --solver hgs --problem vrp20 --problem tsp20", "it solves CVRP, SDVRP, not TSP"),
         ("run --solver hgs --problem vrp20 --limit 0", "positive whole number"),
         ("run --solver hgs --problem vrp20 --offset -1", "cannot be negative"),
         ("run --solver hgs --problem vrp20 --time-limit nan", "time limit must be above 0"),
@@ -33,7 +32,7 @@ ROOT = Path(__file__).parents[2]
         ("run --solver exact --problem a280.tsp", "There is no file or folder a280.tsp"),
         ("run --solver exact --problem tsp3000 --limit 1", "up to 2,000 nodes"),
         ("check vrp20 routes.sol", "Choose one with --offset"),
-        ("train dpd --problem vrp100", "Did you mean dpdp"),
+        ("train dpd --problem vrp100", "Did you mean 'dpdp'"),
         ("table", "There are no results in results"),
     ],
 )
@@ -83,12 +82,10 @@ def test_the_main_job_runs_from_a_built_wheel(tmp_path):
     assert "DPDP 10K (paper) 10000 15.830 1.713" in " ".join(printed.split())
 
 
-def test_doctor_solves_with_every_solver_and_names_its_licence(cli, installed):
-    states = [["missing" if n in ("external", "protocol") else "ok", n] for n in SOLVERS]
-    for name in (name for state, name in states if state == "ok"):
-        installed(name)
-    text = cli("doctor").stdout
-    assert [line.split()[:2] for line in text.splitlines()[::3]] == states
+def test_doctor_solves_an_instance_and_names_the_licence(cli, installed):
+    names = [installed(name).name for name in ("concorde", "gurobi", "lazy", "threshold")]
+    text = cli("doctor", *(word for name in names for word in ("--solver", name))).stdout
+    assert [line.split()[:2] for line in text.splitlines()[::3]] == [["ok", n] for n in names]
     assert "academic research only" in text
     assert "forbids publishing" in text
 

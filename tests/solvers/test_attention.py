@@ -41,7 +41,9 @@ def losses(spec, batch):
 
 def untrained(kind, model="attention"):
     torch.manual_seed(0)
-    save_weights(new_network(model, kind), "am", Card(1, kind, model, {}), Path("untrained"))
+    save_weights(
+        new_network(model, kind).state_dict(), "am", Card(1, kind, model, {}), Path("untrained")
+    )
     return "am:checkpoint=untrained"
 
 

@@ -13,8 +13,8 @@ import torch
 import routebench
 from routebench import InputError
 from routebench.datasets import load_problem
-from routebench.solvers import make_solver
 from routebench.solvers.attention import checkpoints
+from routebench.solvers.dpdp.checkpoint import SHIPPED_WEIGHTS
 
 TSP20 = "pretrained/tsp_20/epoch-99.pt"
 
@@ -40,7 +40,6 @@ def server(workspace, monkeypatch):
         monkeypatch.setattr(checkpoints, "ADDRESS", f"http://127.0.0.1:{http.server_port}/")
         monkeypatch.delenv("ROUTEBENCH_CHECKPOINTS")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr("pooch.os_cache", lambda name: workspace / "cache")
         yield asked
         http.shutdown()
 
@@ -89,7 +88,7 @@ def test_a_failed_download_gives_the_address_and_the_place(server, workspace, se
         Path("served", TSP20).write_bytes(served)
     with pytest.raises(InputError, match=cause) as error:
         routebench.run("am", "tsp20", limit=1)
-    place = workspace / "cache" / "checkpoints" / TSP20
+    place = workspace / "cache/routebench/checkpoints" / TSP20
     assert f"{checkpoints.ADDRESS}{TSP20} and save it as {place}" in str(error.value)
     assert not list(place.parent.iterdir())
     assert not Path("results").exists()
@@ -145,7 +144,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused(published):
     Path("cut.pt").write_bytes(whole[:100_000])
     Path("empty.pt").touch()
     Path("changed.pt").write_bytes(whole + b" ")
-    dpdp = make_solver("dpdp").weights_path
+    dpdp = SHIPPED_WEIGHTS["cvrp"]
     causes = {
         ("cut.pt", "vrp20"): "damaged",
         ("empty.pt", "vrp20"): "damaged",

@@ -134,7 +134,7 @@ def test_the_paper_preset_is_one_run_of_ten_thousand_trials(installed):
     [
         ("concorde", "atsp12", "it solves TSP, not ATSP"),
         ("lkh:via=elkai", "vrp12", "elkai solves only TSP and ATSP"),
-        ("hgs", "vrptw12", "it solves CVRP, not VRPTW"),
+        ("hgs", "vrptw12", "it solves CVRP, SDVRP, not VRPTW"),
         ("pyvrp", "tsp100000", "up to 10,001 nodes"),
     ],
 )

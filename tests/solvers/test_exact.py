@@ -71,7 +71,7 @@ def test_the_proof_does_not_rest_on_a_good_first_tour(monkeypatch):
     instances = [case.instance for case in load_problem("tsp50", 0, 10).cases]
     solver = make_solver("exact")
     expected = [cost_or_none(solver.solve, instance) for instance in instances]
-    monkeypatch.setattr(formulation, "short_tour", lambda costs, _: np.arange(len(costs)))
+    monkeypatch.setattr(formulation, "short_tour", lambda costs, _: list(range(len(costs))))
     assert [cost_or_none(solver.solve, i) for i in instances] == pytest.approx(expected)
 
 

@@ -64,6 +64,7 @@ class Rules(NamedTuple):
     capacity: float  # what is to spare is this less the resource
     refills: bool  # whether a move may pass the depot, which resets the resource
     merges: bool  # whether states of one visited set form a group; if not, none is dominated
+    inherits: bool  # whether a state takes over the higher score of one that it dominates
 
 
 # LLVM does not find a compare-to-mask in a plain loop, so these two spell it out. Their vectors
@@ -186,6 +187,23 @@ def _keep_best(states: np.ndarray, count: int, keep: int) -> int:
     return low
 
 
+@njit(cache=True, inline="always")
+def _inherit(
+    costs: np.ndarray,
+    resources: np.ndarray,
+    scores: np.ndarray,
+    hopefuls: np.ndarray,
+    found: np.uint64,
+    size: np.uint64,
+) -> None:
+    """Otherwise a promising state can be lost to a cheaper one that then misses the beam."""
+    for k in range(found):
+        cost, resource, score = costs[hopefuls[k]], resources[hopefuls[k]], scores[hopefuls[k]]
+        for rival in range(size):
+            beats = (costs[rival] <= cost) & (resources[rival] <= resource)
+            scores[rival] = max(scores[rival], score) if beats else scores[rival]
+
+
 @njit(cache=True, nogil=True)
 def expand(
     rules: Rules,
@@ -256,6 +274,13 @@ def expand(
                     found += np.uint64(
                         (score > bound) & (resource <= latest) & (cost < detour_cost)
                     )
+                if rules.inherits and found and size > 1:
+                    _inherit(costs, resources, scores, hopefuls, found, size)
+                    found = np.uint64(0)
+                    for member in range(size):
+                        hopefuls[found], in_time = member, resources[member] <= latest
+                        is_cheap = costs[member] < detour_cost
+                        found += np.uint64((scores[member] > bound) & in_time & is_cheap)
                 for k in range(found):
                     member = hopefuls[k]
                     child = out[np.uint64(count)]

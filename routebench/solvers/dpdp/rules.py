@@ -81,6 +81,7 @@ def make_rules(
         float(capacity),
         is_fleet,
         dominance,
+        score.inherited,
     )
 
 

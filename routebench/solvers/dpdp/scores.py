@@ -19,6 +19,7 @@ class Score(NamedTuple):
     refill_gain: np.ndarray  # the same via the depot
     potential: np.ndarray  # [j, i]: counts while j is unvisited, and i is too or is the depot
     full_room_worth: np.ndarray  # (nodes,): of having all of the capacity, or of the day, left
+    inherited: bool = False  # by a state from one that it dominates, if that is higher
 
 
 def cost_score(legs: np.ndarray) -> Score:
@@ -58,11 +59,12 @@ def cost_aware_score(
     expected[0] *= not is_fleet
     weight = _COST_WEIGHT / (expected.mean() or legs.max() or 1)
     if not isinstance(instance, CVRP):
-        return score._replace(gain=score.gain - weight * (legs - expected))
+        return score._replace(gain=score.gain - weight * (legs - expected), inherited=True)
     home, round_trip = legs[:, 0], legs[0] + legs[:, 0]
     return Score(
         score.gain - weight * (legs + home - home[:, None] - expected),
         score.refill_gain * (_COST_AWARE_REFILL / _REFILL_DISCOUNT) + weight * expected,
         score.potential,
         weight * round_trip,
+        inherited=True,
     )
