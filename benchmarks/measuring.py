@@ -1,6 +1,5 @@
-"""What the benchmarks share: timing a command from outside. Linux only."""
+"""What the benchmarks share: timing a command from outside. It needs GNU time."""
 
-import os
 import subprocess
 import sys
 import time
@@ -11,11 +10,9 @@ ROUTEBENCH = [sys.executable, "-m", "routebench"]
 def timed(command, folder):
     """Wall seconds, and the peak megabytes of its largest process."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed: {messages.decode()[-500:]}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+    # GNU time starts it, because a process inherits the peak of the one that it was forked from.
+    words = ["/usr/bin/time", "--format", "\\n%M", *map(str, command)]
+    done = subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr.decode()[-500:]}")
+    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000

@@ -85,20 +85,32 @@ def insertion(table: np.ndarray, is_matrix: bool, rule: int) -> np.ndarray:
 
 @njit(cache=True)
 def join_routes(
-    firsts: np.ndarray, seconds: np.ndarray, demands: np.ndarray, capacity: int
+    legs: np.ndarray, limits: np.ndarray, demands: np.ndarray, capacity: int
 ) -> np.ndarray:
-    """Clarke and Wright: joins two routes at each pair of customers in turn, where they fit."""
+    """Clarke and Wright: joins two routes at each pair of customers, by falling saving.
+
+    Savings are taken in the bands between the falling `limits`. A pair that cannot be joined never
+    can again, so most are dropped before their band is sorted.
+    """
     nodes = len(demands)
     links = np.zeros((nodes, 2), np.int64)  # the two neighbours; the depot comes last
     far_end, load = np.arange(nodes), demands.copy()  # kept for the ends of routes only
-    for pair in range(len(firsts)):
-        a, b = firsts[pair], seconds[pair]
-        if links[a, 1] or links[b, 1] or far_end[a] == b or load[a] + load[b] > capacity:
-            continue
-        links[a, 1 if links[a, 0] else 0], links[b, 1 if links[b, 0] else 0] = b, a
-        end_a, end_b = far_end[a], far_end[b]
-        far_end[end_a], far_end[end_b] = end_b, end_a
-        load[end_a] = load[end_b] = load[a] + load[b]
+    for band in range(len(limits) - 1):
+        ends, pairs, losses = 1 + np.nonzero(links[1:, 1] == 0)[0], [], []
+        for k, a in enumerate(ends):
+            for b in ends[k + 1 :]:
+                saving = legs[0, a] + legs[0, b] - legs[a, b]
+                if limits[band] >= saving > limits[band + 1] and load[a] + load[b] <= capacity:
+                    pairs.append((a, b))
+                    losses.append(-saving)
+        for pair in np.argsort(np.array(losses), kind="mergesort"):
+            a, b = pairs[pair]
+            if links[a, 1] or links[b, 1] or far_end[a] == b or load[a] + load[b] > capacity:
+                continue
+            links[a, 1 if links[a, 0] else 0], links[b, 1 if links[b, 0] else 0] = b, a
+            end_a, end_b = far_end[a], far_end[b]
+            far_end[end_a], far_end[end_b] = end_b, end_a
+            load[end_a] = load[end_b] = load[a] + load[b]
     walk, length = np.zeros(2 * nodes, np.int64), 1
     for start in range(1, nodes):
         if links[start, 1] or far_end[start] < start:

@@ -117,10 +117,11 @@ def savings_routes(instance: CVRP) -> Routes:
     from routebench.solvers.classical.construction_kernels import join_routes
 
     matrix = instance.distances.matrix()
-    savings = matrix[0, :, None] + matrix[0] - matrix
-    firsts, seconds = np.nonzero(np.triu(savings > 0, 1))
-    order = np.argsort(-savings[firsts, seconds], kind="stable")
-    walk = join_routes(firsts[order], seconds[order], instance.demands, instance.capacity)
+    step = 1 + instance.nodes // 200
+    sample = (matrix[0, ::step, None] + matrix[0, ::step] - matrix[::step, ::step]).clip(min=0)
+    bands = np.quantile(sample, np.linspace(1, 0, 1 + min(40, instance.nodes // 25))[1:-1])
+    limits = np.concatenate(([np.inf], bands, [0.0]))
+    walk = join_routes(matrix, limits, instance.demands, instance.capacity)
     return split_routes(walk.tolist())
 
 
