@@ -134,7 +134,7 @@ class Guided(Solver):
         beam: int,
         context: Context,
         dominance: bool = True,
-        hurry: Callable[[], bool] = lambda: False,
+        seconds: float = math.inf,
     ) -> Solution:
         from routebench.solvers.dpdp.rules import make_rules
         from routebench.solvers.dpdp.search import beam_search
@@ -147,7 +147,7 @@ class Guided(Solver):
             return make_rules(instance, legs, score, tried, dominance, beyond=True)
 
         rules = make_rules(instance, legs, score, tried, dominance)
-        walk, widened = beam_search(rules, beam, context.threads, wider, hurry)
+        walk, widened = beam_search(rules, beam, context.threads, wider, seconds)
         if widened:
             context.details["widened_steps"] = widened
         if walk is None and isinstance(instance, TSPTW):

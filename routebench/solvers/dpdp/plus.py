@@ -17,8 +17,9 @@ from routebench.solvers.interface import Context
 _DEFAULT_BEAM = 10_000
 _DEFAULT_ITERATIONS = {"cvrp": 1000, "tsp": 100}  # for each node
 _MAX_TIMED_BEAM = 100_000
+_MAX_POLISHED_BEAM = 3000  # past this, local search makes more of the time
 # A state's step takes about this many seconds, and this many more for each node.
-_STEP_SECONDS, _NODE_SECONDS = 6e-8, 3e-10
+_STEP_SECONDS, _NODE_SECONDS = 9e-8, 4e-10
 _SEARCH_SHARE, _SHARE_WITHOUT_POLISH = 0.3, 0.7  # of a time limit
 
 
@@ -74,7 +75,6 @@ class DPDPPlus(Guided):
         heat, chances = self.heatmap(instance, legs, context)
         with context.phase("search"):
             share = _SEARCH_SHARE if self.polish else _SHARE_WITHOUT_POLISH
-            late = (1 - min(2 * share, 0.9)) * (context.time_limit or 0)
             solution = self.search(
                 instance,
                 legs,
@@ -82,7 +82,7 @@ class DPDPPlus(Guided):
                 cost_aware_score(instance, legs, heat, chances),
                 self._beam(instance, share * context.remaining()),
                 context,
-                hurry=lambda: context.remaining() < late,
+                seconds=(_SHARE_WITHOUT_POLISH if self.beam else share) * context.remaining(),
             )
             context.report(solution)
             return self._polished(instance, legs, solution, context) if self.polish else solution
@@ -91,9 +91,8 @@ class DPDPPlus(Guided):
         if self.beam or seconds == np.inf:
             return self.beam or _DEFAULT_BEAM
         a_state = instance.nodes * (_STEP_SECONDS + _NODE_SECONDS * instance.nodes)
-        return max(
-            1, min(int(seconds / a_state), _MAX_TIMED_BEAM * 100 // max(100, instance.nodes))
-        )
+        widest = _MAX_POLISHED_BEAM if self.polish else _MAX_TIMED_BEAM
+        return max(1, min(int(seconds / a_state), widest * 100 // max(100, instance.nodes)))
 
     def _polished(
         self, instance: Instance, legs: np.ndarray, found: Any, context: Context

@@ -5,10 +5,12 @@ width alone, so the number of threads changes no answer.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,23 +40,34 @@ def beam_search(
     width: int,
     threads: int = 1,
     wider: Callable[[], Rules] | None = None,
-    hurry: Callable[[], bool] = lambda: False,
+    seconds: float = math.inf,
 ) -> Found:
     """The cheapest walk found, or None if the beam dies out, which refills rule out.
 
-    Where no state can move on, that one step is taken under the `wider` rules. Once `hurry` says
-    so, only the best state goes on.
+    Where no state can move on, that one step is taken under the `wider` rules. The beam narrows
+    if at its pace it would take longer than `seconds`.
     """
     with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
         beam = _Beam(rules, pool.map if pool else map)
-        widened = 0
-        for _ in range(len(rules.floor) - 1):
-            width = 1 if hurry() else width
+        widened, ends = 0, [time.perf_counter()]  # of the steps at this width
+        deadline = ends[0] + seconds
+        for steps_left in range(len(rules.floor) - 1, 0, -1):
+            if seconds < math.inf and (share := _affordable(ends, deadline, steps_left)) < 1:
+                width, ends = max(1, int(0.8 * share * width)), ends[-1:]
             if not beam.advance(rules, width):
                 if wider is None or not beam.advance(wider(), width):
                     return Found(None, widened)
                 widened += 1
+            ends.append(time.perf_counter())
     return Found(beam.best_walk(rules), widened)
+
+
+def _affordable(ends: list[float], deadline: float, steps_left: int) -> float:
+    """The share of the width that time allows. The median ignores a step that lost its core."""
+    if len(ends) < 4:
+        return 1.0
+    a_step = median(later - earlier for earlier, later in pairwise(ends[-4:]))
+    return (deadline - ends[-1]) / (a_step * steps_left)
 
 
 def compile_search() -> None:
