@@ -63,7 +63,7 @@ def main():
         f"The runner adds {1e3 * (solving - inside) / SOLVES:.3f} ms a solve, or "
         f"{1e3 * (whole - inside) / SOLVES:.3f} ms with loading, start-up and the DataFrame."
     )
-    for solver, problem, count in (("hgs:iterations=100", "vrp50", 200), ("dpdp", "vrp100", 150)):
+    for solver, problem, count in (("hgs:iterations=100", "vrp50", 100), ("dpdp", "vrp100", 100)):
         one, two = (seconds_of(solver, problem, count, workers)[1] for workers in (1, 2))
         print(f"Two workers are {one / two:.2f} times as fast as one: {solver} on {problem}.")
     with tempfile.TemporaryDirectory() as name:
