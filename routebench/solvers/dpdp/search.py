@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -151,13 +151,13 @@ class _Beam:
         looked at. A guess that proves too high costs time, never an extension.
         """
 
-        def extend(shard: int) -> np.ndarray:
+        def extend(shard: int, bound: int, keep: int) -> np.ndarray:
             starts = self._shards[shard]
             states = int(starts[-1]) - int(starts[0])
-            room = 2 * min(width, states * len(rules.floor)) + states + LANES
+            room = 2 * min(keep, states * len(rules.floor)) + states + LANES
             out = self._outs[shard] = _with_room(self._outs[shard], room)
             return out[
-                : kernels.expand(rules, self._states, self._losses, starts, bound, width, out)
+                : kernels.expand(rules, self._states, self._losses, starts, bound, keep, out)
             ]
 
         guess = -math.inf
@@ -168,9 +168,15 @@ class _Beam:
             spread = 1 + sum(scores) / len(scores) - cutoff
             drift = 0 if before is None else _DRIFT * (cutoff - before)
             guess = cutoff + drift - _MARGIN * spread
-        for last_try in (False, False, True):
+        elif len(self._shards) > 1:
+            # Without a bound each shard would keep `width`. One is a fair sample of them all.
+            share = 1 + 3 * width // (2 * len(self._shards))
+            if len(sample := extend(0, NO_BOUND, share)["score"]) == share:
+                guess = int(sample.min()) - 1
+                spread = float(sample.mean()) - guess
+        for last_try in (False,) * (2 if len(self._shards) == 1 else 5) + (True,):
             bound = NO_BOUND if last_try else int(max(guess, NO_BOUND))
-            parts = list(self._map(extend, range(len(self._shards))))
+            parts = list(self._map(extend, range(len(self._shards)), repeat(bound), repeat(width)))
             if bound == NO_BOUND or (count := sum(map(len, parts))) >= width:
                 break
             guess -= spread * (math.log(width / (1 + count)) + _MARGIN)
