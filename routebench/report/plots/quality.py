@@ -108,6 +108,10 @@ def _quality_axes(axes: Any, as_gap: bool, values: list[float]) -> None:
     figures.plain_numbers(axes.xaxis)
     if as_gap and values and min(values) > -1 and max(values) > 5 * max(1, np.median(values)):
         axes.set_yscale("symlog", linthresh=1)
+        steps = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
+        top = 1.3 * max(values)
+        axes.set_yticks([-0.5, 0, 0.5, *(step for step in steps if step < top)])
+        axes.set_ylim(min(0, *values) - 0.08, top)
         figures.plain_numbers(axes.yaxis)
 
 
