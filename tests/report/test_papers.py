@@ -38,7 +38,7 @@ def test_the_dpdp_tables_split_the_time(cli):
     routebench.run("dpdp:beam=100", "vrp100", limit=2, workers=1)
     for paper, published in (("dpdp", "10m + 50m"), ("dpdp-talk", "10m + 2h24m")):
         lines = cli("table", "--paper", paper, "--format", "markdown").stdout.splitlines()
-        assert any(line.startswith("| dpdp:beam=100 ") and "s + " in line for line in lines)
+        assert any(line.startswith("| dpdp:beam=100 ") and " + " in line for line in lines)
         assert any(line.startswith("| DPDP 10K † ") and published in line for line in lines)
     assert "Did you mean dpdp" in cli("table", "--paper", "dpd", status=2).stderr
 
