@@ -1,6 +1,7 @@
 """`routebench run` and `routebench reproduce`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -159,5 +160,5 @@ def _show(outcome: "Outcome", paper: str | None = None) -> None:
         print_table(results, paper=paper)
     shown = {id(solve) for rows in in_paper.values() for row in rows for solve in row.solves}
     if others := [solve for solve in results.solves if id(solve) not in shown]:
-        print_table(type(results)(results.runs, others))
+        print_table(replace(results, solves=others))
     raise typer.Exit(outcome.is_broken or any(solve.status != "ok" for solve in results.solves))

@@ -44,8 +44,7 @@ class NamedSet:
         return replace(self, options=replace(self.options, split=split))
 
     def load(self, offset: int, limit: int | None) -> ProblemSet:
-        total = TRAINING_SET_SIZE if self.options.split == "train" else SET_SIZE
-        total = 100 if self.name == "tsptw100:windows=small" else total  # as in the paper
+        total = TRAINING_SET_SIZE if self.options.split == "train" else set_size(self.name)
         positions = select(self.name, total, offset, limit)
         columns = self.size if FAMILIES[self.family].has_matrix else 2
         require_room(self.name, len(positions) * self.size * columns)
@@ -73,6 +72,11 @@ class NamedSet:
             random.seed([seed, int(training), self.size, k])
             instances.append(family.draw(random, 1, self.size, options)(0))
         return instances
+
+
+def set_size(name: str) -> int:
+    """How many instances a set has that is not for training, as in the papers."""
+    return 100 if name == "tsptw100:windows=small" else SET_SIZE
 
 
 def family_and_size(name: str) -> tuple[str, int] | None:

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from routebench import defaults
+from routebench.datasets.named_sets import set_size
 from routebench.errors import unknown_name
 from routebench.problems import MAXIMISED
 from routebench.report import notes
@@ -14,7 +15,6 @@ from routebench.report.published import (
     final_costs,
     papers,
     published_rows,
-    set_size,
 )
 from routebench.report.summary import Row, Tables, summarise
 from routebench.report.table import (

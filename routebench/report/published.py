@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from routebench.datasets.named_sets import set_size
 from routebench.options import split_spec
 from routebench.report.summary import Row
 
@@ -55,10 +56,6 @@ class PublishedRow:
         """Unknown for a method that ran on several processors at once."""
         is_serial = self.method.startswith(("AM ", "DPDP "))
         return self.elapsed_seconds / self.instances or None if is_serial else None
-
-
-def set_size(problem: str) -> int:
-    return 100 if problem == "tsptw100:windows=small" else 10_000
 
 
 @cache

@@ -19,12 +19,10 @@ from routebench.report import statistics
 from routebench.report.solves import UNKNOWN_HARDWARE, instance_order, references_of
 from routebench.report.statistics import Estimate
 from routebench.runner.records import RunRecord, SolveRecord, digest_of, overrun
-from routebench.runner.store import Results, grouped
+from routebench.runner.store import Results, current_digests, grouped
 
 References = dict[str, Reference | None]  # by the digest of an instance
 Tables = dict[str, list["Row"]]  # by problem
-
-_DIGEST = attrgetter("digest")
 
 
 @dataclass(frozen=True)
@@ -204,9 +202,9 @@ def _current(solves: list[SolveRecord]) -> list[SolveRecord]:
     pairs = set(map(attrgetter("instance", "digest"), solves))
     if len(pairs) == len(dict(pairs)) == len({digest for _, digest in pairs}):
         return solves
-    ordered = sorted(solves, key=attrgetter("listed"))
-    current = {solve.instance: solve.digest for solve in ordered}
-    return list({one.key: one for one in ordered if one.digest == current[one.instance]}.values())
+    current, ordered = current_digests(solves), sorted(solves, key=attrgetter("listed"))
+    unchanged = (one for one in ordered if one.digest == current[one.problem, one.instance])
+    return list({one.key: one for one in unchanged}.values())
 
 
 def _rank(row: Row) -> tuple[Any, ...]:

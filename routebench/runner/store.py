@@ -115,7 +115,7 @@ def _trim(solve: SolveRecord, alike: SolveRecord) -> None:
     solve.kind, solve.rounding = intern(solve.kind), intern(solve.rounding)
     solve.weights, solve.time_limit = solve.weights and intern(solve.weights), alike.time_limit
     if solve.listed == solve.finished:
-        solve.listed = solve.finished
+        solve.listed = solve.finished  # one float object in place of two
 
 
 def counting_attempts(solves: Iterable[SolveRecord]) -> list[SolveRecord]:

@@ -104,6 +104,7 @@ class PrimalDual(Learned):
 class LearnedMaintainer(MaintenanceRule):
     checkpoint: Path | None = None
     name: str = field(default="", metadata={"option": False})  # type: ignore[misc]
+    # Stands for the layers in comparisons, by which exact costs are cached.
     digest: str = field(default="", metadata={"option": False})
     layers: Layers = field(default_factory=list, compare=False, metadata={"option": False})
 
