@@ -41,7 +41,8 @@ def run(
     A failed solve is a row whose `status` is not "ok"; bad arguments raise `InputError`.
     """
     from routebench.report.solves import solve_rows
-    from routebench.runner.plan import Execution, Request, execute, parse_shard
+    from routebench.runner.plan import Request, execute, parse_shard
+    from routebench.runner.run import Execution
 
     solvers, problems = _as_list(solver), [os.fspath(spec) for spec in _as_list(problem)]
     labels = [spec if isinstance(spec, str) else spec.label for spec in solvers]

@@ -10,7 +10,7 @@ from hypothesis import settings
 from routebench import InputError
 from routebench.datasets import Case, ProblemSet
 from routebench.runner.messages import Settings
-from routebench.runner.run import run_solvers
+from routebench.runner.run import Execution, run_solvers
 from routebench.solvers import make_solver
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,7 +47,9 @@ def solve_all(installed, tmp_path, monkeypatch):
     def solve(spec, instances, time_limit=None):
         problem = ProblemSet("cases", [Case(name, case) for name, case in instances.items()])
         settings = Settings(seed=1, time_limit=time_limit, threads=1)
-        found = run_solvers([installed(spec)], [problem], settings, tmp_path / "store", "test", 1)
+        found = run_solvers(
+            [installed(spec)], [problem], [settings], Execution(tmp_path / "store", "test", 1)
+        )
         return {record.instance: record for record in found.solves}
 
     return solve

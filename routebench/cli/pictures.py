@@ -66,9 +66,9 @@ def plot(
             )
             tables = only_rows(summarise(found, False, reference), solver or ())
             if shared:
-                tables = only_rows(
-                    summarise(on_shared(found, tables), False, reference), solver or ()
-                )
+                drawn = (one for rows in tables.values() for row in rows for one in row.solves)
+                found = on_shared(found, drawn)
+                tables = only_rows(summarise(found, False, reference), solver or ())
             if kind is not Plot.routes:
                 draw = {Plot.anytime: quality.anytime, Plot.profile: quality.profile}
                 figure = draw.get(kind, quality.gap_against_time)(tables)

@@ -1,7 +1,6 @@
 """`routebench run` and `routebench reproduce`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,8 @@ from routebench.cli.results import print_table
 from routebench.errors import InputError
 
 if TYPE_CHECKING:
-    from routebench.runner.plan import Execution, Outcome, Request
+    from routebench.runner.plan import Outcome, Request
+    from routebench.runner.run import Execution
 
 Retry = Annotated[bool, typer.Option("--retry-failed", help="Repeat stored failures too.")]
 Shard = Annotated[
@@ -73,7 +73,8 @@ def run(
 
     Solves that are already stored are not repeated. Exits with 1 if any solve failed.
     """
-    from routebench.runner.plan import Execution, Request, parse_shard
+    from routebench.runner.plan import Request, parse_shard
+    from routebench.runner.run import Execution
 
     request = Request(solver, problem, limit, offset, time_limit, seed or [defaults.SEED], threads)
     execution = Execution(results, typed_command(), workers, retry_failed, True, parse_shard(shard))
@@ -108,7 +109,8 @@ def reproduce(
     """
     from routebench.report.paper_tables import require_paper
     from routebench.runner.experiment import read_experiment, shipped_experiments
-    from routebench.runner.plan import Execution, parse_shard
+    from routebench.runner.plan import parse_shard
+    from routebench.runner.run import Execution
 
     if experiment is None:
         for name in shipped_experiments():
@@ -149,16 +151,17 @@ def _carry_out(
 
 
 def _show(outcome: "Outcome", paper: str | None = None) -> None:
-    from routebench.report.paper_tables import paper_rows
+    from routebench.report.paper_tables import split_by_paper
 
     results = outcome.results
     if not results.solves:
         print("This shard holds no instance.", file=sys.stderr)
         return
-    in_paper = paper_rows(paper, results) if paper else {}
-    if in_paper:
-        print_table(results, paper=paper)
-    shown = {id(solve) for rows in in_paper.values() for row in rows for solve in row.solves}
-    if others := [solve for solve in results.solves if id(solve) not in shown]:
-        print_table(replace(results, solves=others))
+    others = results
+    if paper:
+        in_paper, others = split_by_paper(paper, results)
+        if in_paper.solves:
+            print_table(in_paper, paper=paper)
+    if others.solves:
+        print_table(others)
     raise typer.Exit(outcome.is_broken or any(solve.status != "ok" for solve in results.solves))

@@ -35,6 +35,12 @@ def dpdp(
         typer.Option(metavar="SECONDS", help="A time limit for each label, and 100 nodes."),
     ] = None,
     steps: Annotated[int, typer.Option(metavar="N", help="Steps of about 800 nodes.")] = 16_000,
+    calibration_steps: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Then, of tuning the heat for the search.  [default: steps / 4]"
+        ),
+    ] = None,
     start: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Weights to go on from.")
     ] = None,
@@ -52,7 +58,9 @@ def dpdp(
     with resumable():
         from routebench.training.dpdp import Recipe, train_dpdp
 
-        recipe = Recipe(problem, labels, label_time, steps, seed, labeller, start)
+        recipe = Recipe(
+            problem, labels, label_time, steps, seed, labeller, start, calibration_steps
+        )
         path = train_dpdp(recipe, output, results, workers, typed_command())
     _show_use("dpdp", path, problem[0])
 

@@ -25,7 +25,7 @@ from routebench.report.table import (
     table_records,
     with_same_keys,
 )
-from routebench.runner.store import Results
+from routebench.runner.store import Results, grouped
 
 FINAL = "euro-neurips"
 
@@ -35,19 +35,24 @@ def require_paper(name: str) -> None:
         raise unknown_name("paper", name, [*papers(), FINAL])
 
 
+def split_by_paper(name: str, results: Results) -> tuple[Results, Results]:
+    """The solves of the paper's instances, and the others."""
+    require_paper(name)
+    if name == FINAL:
+        field, wanted = "digest", set(final_costs())
+    else:
+        field = "problem"
+        wanted = {one for columns in papers()[name].tables.values() for one in columns.values()}
+    parts = grouped(results.solves, lambda solve: getattr(solve, field) in wanted)
+    return Results(results.runs, parts[True]), Results(results.runs, parts[False])
+
+
 def paper_rows(
     name: str, results: Results, shared: bool = False, reference: str = defaults.REFERENCE
 ) -> Tables:
     """Our rows on the paper's instances."""
-    require_paper(name)
-    if name == FINAL:
-        solves = [solve for solve in results.solves if solve.digest in final_costs()]
-    else:
-        problems = {one for columns in papers()[name].tables.values() for one in columns.values()}
-        solves = [solve for solve in results.solves if solve.problem in problems]
-    if not solves:
-        return {}
-    return summarise(Results(results.runs, solves), shared, reference)
+    ours, _ = split_by_paper(name, results)
+    return summarise(ours, shared, reference) if ours.solves else {}
 
 
 def paper_tables(name: str, ours: Tables) -> list[Table]:

@@ -123,7 +123,7 @@ def summarise(
     `reference` is "shipped", "best" of that and all rows, or a row's name.
     """
     if shared_only:
-        results = on_shared(results, summarise(results))
+        results = on_shared(results, results.solves)
     tables, shipped = {}, references_of(results.solves)
     for problem, solves in sorted(grouped(results.solves, attrgetter("problem")).items()):
         fresh = _current(solves)
@@ -138,11 +138,12 @@ def summarise(
     return tables
 
 
-def on_shared(results: Results, tables: Tables) -> Results:
-    """The solves of the instances that all rows of their problem were run on."""
+def on_shared(results: Results, among: Iterable[SolveRecord]) -> Results:
+    """The solves of the instances that all rows of their problem in `among` were run on."""
     shared = {}
-    for problem, rows in tables.items():
-        shared[problem] = set.intersection(*(set(row.digests) for row in rows))
+    for problem, solves in grouped(among, attrgetter("problem")).items():
+        rows = grouped(_current(solves), attrgetter("configuration")).values()
+        shared[problem] = set.intersection(*({solve.digest for solve in row} for row in rows))
         if not shared[problem]:
             raise InputError(f"The rows of {problem} have no instance in common.")
     solves = [solve for solve in results.solves if solve.digest in shared.get(solve.problem, ())]

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
-from pathlib import Path
 
-from routebench.datasets import ProblemSet, load_problem
+from routebench.datasets import load_problem
 from routebench.datasets.load import parse_problem
 from routebench.datasets.problem_set import parse_limit
 from routebench.errors import InputError, SetupFailed
 from routebench.runner.messages import Settings
 from routebench.runner.row_job import WHOLE, Shard
-from routebench.runner.run import run_solvers, validate_settings
+from routebench.runner.run import Execution, run_solvers, validate_settings
 from routebench.runner.store import Results, workspace_of
 from routebench.solvers import Solver, make_solver
 
@@ -39,16 +37,6 @@ class Request:
         # Plain Python numbers: 1, 1.0 and numpy's 1 must identify the same solves.
         limit = None if self.time_limit is None else float(self.time_limit)
         return [Settings(int(seed), limit, int(self.threads)) for seed in dict.fromkeys(self.seeds)]
-
-
-@dataclass(frozen=True)
-class Execution:
-    folder: Path
-    command: str
-    workers: int | None = None
-    retry_failed: bool = False
-    progress: bool = True
-    shard: Shard = WHOLE
 
 
 @dataclass(frozen=True)
@@ -84,22 +72,15 @@ def validate(requests: Sequence[Request], execution: Execution) -> None:
 
 def execute(requests: Sequence[Request], execution: Execution) -> Outcome:
     validate(requests, execution)
-    parts, skipped, is_broken = [], {}, False
-
-    def run(solvers: list[Solver], problems: list[ProblemSet], request: Request) -> None:
-        for settings in request.settings():
-            parts.append(run_solvers(solvers, problems, settings, **vars(execution)))
-
+    parts = []
+    skipped: dict[str, InputError] = {}
     for request in requests:
         selection = request.offset, parse_limit(request.limit), workspace_of(execution.folder)
         problems = [load_problem(spec, *selection) for spec in request.problems]
-        if not request.may_skip:
-            run(request.made_solvers(), problems, request)
-            continue
-        for problem, solver in product(problems, request.made_solvers()):
-            try:
-                run([solver], [problem], request)
-            except InputError as error:
-                skipped[f"{solver.label} on {problem.name}"] = str(error)
-                is_broken |= isinstance(error, SetupFailed)
-    return Outcome(Results.joined(parts), skipped, is_broken)
+        what = request.made_solvers(), problems, request.settings()
+        parts.append(run_solvers(*what, execution, skipped if request.may_skip else None))
+    return Outcome(
+        Results.joined(parts),
+        {row: str(error) for row, error in skipped.items()},
+        any(isinstance(error, SetupFailed) for error in skipped.values()),
+    )

@@ -35,19 +35,23 @@ class Shard(NamedTuple):
 WHOLE = Shard(1, 1)
 
 
+def row_title(solver: Solver, problem: ProblemSet) -> str:
+    return f"{solver.label} on {problem.name}"
+
+
 class RowJob:
     def __init__(self, configuration: Configuration, problem: ProblemSet, shard: Shard) -> None:
         """Raises `InputError` if the solver can take none of the instances."""
         self._configuration = configuration
         self._problem = problem
         solver = configuration.solver
-        self._title = f"{solver.label} on {problem.name}"
+        self.title = row_title(solver, problem)
         self._memory = psutil.virtual_memory().total
         reasons = ((case.name, self._why_not(case)) for case in problem.cases)
         self._declined = {name: reason for name, reason in reasons if reason}
         if len(self._declined) == len(problem.cases):
             reason = next(iter(self._declined.values()))
-            raise InputError(f"Cannot run {self._title}: {reason}.")
+            raise InputError(f"Cannot run {self.title}: {reason}.")
         self._solver = solver.prepared([case.instance for case in problem.cases], problem.offset)
         self._cases = [c for k, c in enumerate(problem.cases, problem.offset) if shard.holds(k)]
         self._records: dict[str, SolveRecord] = {}
@@ -67,10 +71,10 @@ class RowJob:
         missing = self._reuse(stored, writer, retry_failed)
         done, total = len(self._records), len(self._cases)
         if progress and done:
-            say(f"{self._title}: {done} of {total} already stored")
+            say(f"{self.title}: {done} of {total} already stored")
         if missing:
             writer.open()  # an unwritable folder should fail before any work is done
-            with ProgressBar(self._title, total, done, progress, "setting up") as bar:
+            with ProgressBar(self.title, total, done, progress, "setting up") as bar:
                 self._solve(missing, writer, run_id, workers, bar.advance)
         return [self._records[case.name] for case in self._cases]
 

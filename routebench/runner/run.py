@@ -1,7 +1,9 @@
 """A run: every solver on every problem, into one store."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from routebench.datasets import ProblemSet
@@ -10,8 +12,8 @@ from routebench.runner import machine
 from routebench.runner.configuration import configure
 from routebench.runner.messages import Settings
 from routebench.runner.progress import say
-from routebench.runner.records import RunRecord, SolveRecord
-from routebench.runner.row_job import WHOLE, RowJob, Shard
+from routebench.runner.records import RunRecord
+from routebench.runner.row_job import WHOLE, RowJob, Shard, row_title
 from routebench.runner.store import Results, StoreWriter, new_run_id, read_results
 from routebench.solvers import Solver
 
@@ -20,39 +22,63 @@ MAX_TIME_LIMIT = 1_000_000  # seconds
 MAX_WORKERS = 1024
 
 
+@dataclass(frozen=True)
+class Execution:
+    folder: Path
+    command: str
+    workers: int | None = None
+    retry_failed: bool = False
+    progress: bool = True
+    shard: Shard = WHOLE
+
+
 def run_solvers(
     solvers: Sequence[Solver],
     problems: Sequence[ProblemSet],
-    settings: Settings,
-    folder: Path,
-    command: str,
-    workers: int | None = None,
-    retry_failed: bool = False,
-    progress: bool = True,
-    shard: Shard = WHOLE,
+    each_seed: Sequence[Settings],
+    execution: Execution,
+    skipped: dict[str, InputError] | None = None,
 ) -> Results:
-    """Solves what the store lacks, and returns every solve that was asked for."""
-    validate_settings(settings, workers)
-    workers = workers or max(1, machine.usable_cores() // settings.threads)
+    """Solves what the store lacks, and returns every solve that was asked for.
+
+    If `skipped` is given, a row that cannot run is noted there and the others go on.
+    """
+
+    @contextmanager
+    def row(title: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if skipped is None:
+                raise
+            skipped[title] = error
+
     # Built before any work starts, so that a bad last solver does not waste the first.
-    jobs = {
-        (problem.name, configuration.digest): RowJob(configuration, problem, shard)
-        for problem in problems
-        for solver in solvers
-        for configuration in [configure(solver.for_instance(problem.cases[0].instance), settings)]
-    }
-    stored = read_results(folder, whole={configuration for _, configuration in jobs})
+    jobs: dict[Settings, dict[tuple[str, str], RowJob]] = {}
+    for settings, problem, solver in product(each_seed, problems, solvers):
+        validate_settings(settings, execution.workers)
+        with row(row_title(solver, problem)):
+            configuration = configure(solver.for_instance(problem.cases[0].instance), settings)
+            job = RowJob(configuration, problem, execution.shard)
+            jobs.setdefault(settings, {})[problem.name, configuration.digest] = job
+    wanted = {configuration for rows in jobs.values() for _, configuration in rows}
+    stored = read_results(execution.folder, whole=wanted)
     for problem in problems:
-        if problem.left_over and progress:
+        if problem.left_over and execution.progress:
             say(
                 f"{problem.name} has {problem.left_over:,} more instance(s); --limit all runs them."
             )
-    run = new_run(command, machine.hardware())
-    solves: list[SolveRecord] = []
-    with closing(StoreWriter(folder, run)) as writer:
-        for job in jobs.values():
-            solves += job.run(stored.solves, writer, run.id, workers, retry_failed, progress)
-    return Results({**stored.runs, run.id: run}, solves)
+    runs, solves = dict(stored.runs), []
+    for settings, rows in jobs.items():
+        run = new_run(execution.command, machine.hardware())
+        runs[run.id] = run
+        workers = execution.workers or max(1, machine.usable_cores() // settings.threads)
+        how = workers, execution.retry_failed, execution.progress
+        with closing(StoreWriter(execution.folder, run)) as writer:
+            for job in rows.values():
+                with row(job.title):
+                    solves += job.run(stored.solves, writer, run.id, *how)
+    return Results(runs, solves)
 
 
 def new_run(command: str, hardware: str) -> RunRecord:

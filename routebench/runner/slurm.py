@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from routebench.errors import InputError
-from routebench.runner.plan import MAX_SHARDS, Execution, Outcome, Request, execute, validate
+from routebench.runner.plan import MAX_SHARDS, Outcome, Request, execute, validate
 from routebench.runner.progress import ProgressBar, say
 from routebench.runner.row_job import WHOLE, Shard
+from routebench.runner.run import Execution
 from routebench.runner.store import Results
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0  # seconds between questions to the controller

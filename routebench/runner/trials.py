@@ -9,7 +9,7 @@ from routebench.datasets import Case, ProblemSet
 from routebench.problems import Instance
 from routebench.runner.messages import Settings
 from routebench.runner.records import SolveRecord
-from routebench.runner.run import run_solvers
+from routebench.runner.run import Execution, run_solvers
 from routebench.solvers import Solver
 
 _SMALL_EPISODES = {
@@ -34,7 +34,8 @@ def try_solver(
     problems = [ProblemSet(cases[0].name, cases) for cases in sets.values()]
     settings = Settings(defaults.SEED, time_limit, threads=1)
     with tempfile.TemporaryDirectory() as folder:
-        found = run_solvers([solver], problems, settings, Path(folder), "", 1, progress=False)
+        execution = Execution(Path(folder), "", workers=1, progress=False)
+        found = run_solvers([solver], problems, [settings], execution)
     return {solve.instance: solve for solve in found.solves}
 
 

@@ -1,4 +1,4 @@
-"""`routebench train dpdp`: label instances with a solver, fit the network, save the weights."""
+"""`routebench train dpdp`: label instances with a solver, fit the network, calibrate its heat."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -15,15 +15,16 @@ from routebench.paths import require_new
 from routebench.runner.messages import Settings
 from routebench.runner.progress import say
 from routebench.runner.records import digest_of
-from routebench.runner.run import run_solvers
-from routebench.solvers import make_solver
+from routebench.runner.run import Execution, run_solvers
+from routebench.solvers import Solver, make_solver
 from routebench.solvers.dpdp.checkpoint import Architecture, Card, read_card
 from routebench.solvers.dpdp.guided import FEWEST_NODES
 from routebench.solvers.dpdp.network import HeatmapNetwork, load_network
 from routebench.solvers.dpdp.solver import DPDP
 from routebench.solvers.weights_file import FORMAT_VERSION, file_digest, short_digest
+from routebench.training.dpdp_calibration import Calibrating
 from routebench.training.dpdp_fit import Example, Fitting
-from routebench.training.fitting import save_weights, training_family, use_threads
+from routebench.training.fitting import Fit, save_weights, training_family, use_threads
 
 _ARCHITECTURES = {
     "cvrp": Architecture(),
@@ -37,6 +38,7 @@ _LABELLERS = {
 }
 _VALIDATION_INSTANCES = 100
 _CONTINUED_RATE = 0.5  # of the learning rate, for weights that are trained already
+_STEPS_A_CALIBRATION_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -48,29 +50,76 @@ class Recipe:
     seed: int
     labeller: str | None = None
     start: Path | None = None
+    calibration_steps: int | None = None
 
 
 def train_dpdp(
     recipe: Recipe, output: Path | None, results: Path, workers: int | None, command: str
 ) -> Path:
     """Returns the path of the weights. Labels and progress are kept under `results`."""
-    mixture = Counter(map(training_family, recipe.problems))
-    first, kind = next(iter(mixture)), _validated_kind(recipe, list(mixture))
+    families = list(map(training_family, recipe.problems))
+    first, kind = families[0], _validated_kind(recipe, families)
     output = output or Path("weights") / f"dpdp-{first.family}{first.size}.safetensors"
     require_new(output)
-    labeller = make_solver(recipe.labeller or _LABELLERS[kind])
     torch.manual_seed(recipe.seed)
     network = (
         load_network(recipe.start) if recipe.start else HeatmapNetwork(kind, _ARCHITECTURES[kind])
     )
+    provenance: dict[str, Any] = {
+        "instances": " ".join(named.with_split("train").name for named in families),
+        "steps": recipe.steps,
+        "seed": recipe.seed,
+    }
+    if recipe.start:
+        digest = short_digest(file_digest(recipe.start))
+        provenance["start"] = {"weights": digest, **read_card(recipe.start).provenance}
+    folder = results / "labels"
+
+    def run(fit: Fit) -> dict[str, Any]:
+        use_threads(workers)
+        identity = digest_of([provenance, network.architecture, DPDP.revision])
+        fit.run(folder / f"dpdp-{identity}.pt")
+        return fit.provenance()
+
+    measured = {}  # kept apart, as a resumed training has other times
+    if recipe.steps:
+        labeller = make_solver(recipe.labeller or _LABELLERS[kind])
+        execution = Execution(folder, command, workers, retry_failed=True)
+        validation, shares = _labelled(recipe, families, labeller, execution)
+        provenance |= {
+            "labels": sum(map(len, shares)),
+            "labeller": f"{labeller.label} ({labeller.backend()})",
+            "labeller_weights": labeller.weights_for(validation[0][0], labeller.weights()),
+            "label_seconds": recipe.label_time,
+        }
+        rate = _CONTINUED_RATE if recipe.start else 1
+        fitting = Fitting(network, shares, recipe.steps, recipe.seed, rate)
+        measured = run(fitting)
+        measured["validation_loss"] = loss = round(fitting.validation_loss(validation), 5)
+        say(f"Validation loss {loss:.4f} on {len(validation)} instances.")
+    if steps := _calibration_steps(recipe):
+        provenance["calibration_steps"] = steps
+        measured["calibration"] = run(Calibrating(network, families, steps, recipe.seed))
+
+    calibration = network.calibration.ravel().tolist()
+    card = Card(FORMAT_VERSION, kind, network.architecture, provenance | measured, calibration)
+    save_weights(network.state_dict(), "dpdp", card, output)
+    return output
+
+
+def _labelled(
+    recipe: Recipe,
+    families: list[NamedSet],
+    labeller: Solver,
+    execution: Execution,
+) -> tuple[list[Example], list[list[Example]]]:
+    """The examples for validation, and those of each share of the training."""
 
     def label(named: NamedSet, split: Split, count: int) -> list[Example]:
         problem = named.with_split(split).load(0, count)
         seconds = recipe.label_time and recipe.label_time * max(1, named.size / 100)
         settings = Settings(recipe.seed, seconds, threads=1)
-        labelled = run_solvers(
-            [labeller], [problem], settings, results / "labels", command, workers, True
-        )
+        labelled = run_solvers([labeller], [problem], [settings], execution)
         examples: list[Any] = [
             (case.instance, msgspec.json.decode(solve.solution))
             for case, solve in zip(problem.cases, labelled.solves, strict=True)
@@ -85,50 +134,28 @@ def train_dpdp(
             say(f"{count - len(examples)} of {count} instances got no label and are left out.")
         return examples
 
-    validation = label(first, "validation", min(_VALIDATION_INSTANCES, recipe.labels))
+    validation = label(families[0], "validation", min(_VALIDATION_INSTANCES, recipe.labels))
     shares = []
-    for named, times in mixture.items():
+    for named, times in Counter(families).items():
         examples = label(named, "train", recipe.labels * times // len(recipe.problems))
         shares += [examples[part::times] or examples for part in range(times)]
+    return validation, shares
 
-    use_threads(workers)
-    fitting = Fitting(
-        network, shares, recipe.steps, recipe.seed, _CONTINUED_RATE if recipe.start else 1
-    )
-    provenance: dict[str, Any] = {
-        "instances": " ".join(named.with_split("train").name for named in mixture.elements()),
-        "labels": sum(map(len, shares)),
-        "labeller": f"{labeller.label} ({labeller.backend()})",
-        "labeller_weights": labeller.weights_for(validation[0][0], labeller.weights()),
-        "label_seconds": recipe.label_time,
-        "steps": recipe.steps,
-        "seed": recipe.seed,
-    }
-    if recipe.start:
-        digest = short_digest(file_digest(recipe.start))
-        provenance["start"] = {"weights": digest, **read_card(recipe.start).provenance}
-    identity = digest_of([provenance, network.architecture, DPDP.revision])
-    fitting.run(results / "labels" / f"dpdp-{identity}.pt")
 
-    loss = fitting.validation_loss(validation)
-    provenance |= {"validation_loss": round(loss, 5), **fitting.provenance()}
-    save_weights(
-        network.state_dict(),
-        "dpdp",
-        Card(FORMAT_VERSION, kind, network.architecture, provenance),
-        output,
-    )
-    say(f"Validation loss {loss:.4f} on {len(validation)} instances.")
-    return output
+def _calibration_steps(recipe: Recipe) -> int:
+    given = recipe.calibration_steps
+    return recipe.steps // _STEPS_A_CALIBRATION_STEP if given is None else given
 
 
 def _validated_kind(recipe: Recipe, families: list[NamedSet]) -> Any:
     if not len(recipe.problems) <= recipe.labels <= TRAINING_SET_SIZE:
         raise InputError(f"--labels must be from {len(recipe.problems)} to {TRAINING_SET_SIZE:,}.")
-    if recipe.steps < 1:
-        raise InputError("--steps must be at least 1.")
+    if _calibration_steps(recipe) < 0 <= recipe.steps:
+        raise InputError("--calibration-steps must be at least 0.")
+    if recipe.steps < (0 if recipe.start and recipe.calibration_steps else 1):
+        raise InputError("--steps must be at least 1, or 0 with --start and --calibration-steps.")
     kinds: set[str] = {read_card(recipe.start).problem} if recipe.start else set()
-    for named in families:
+    for named in dict.fromkeys(families):
         (instance,) = named.fresh(1)
         reason = DPDP().unsupported(instance)
         if instance.kind not in _ARCHITECTURES or instance.nodes < FEWEST_NODES:

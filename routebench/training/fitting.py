@@ -27,6 +27,8 @@ _SAVE_INTERVAL = 20.0  # seconds
 class Fit(ABC):
     """A step depends only on its number and on what `state_dict` holds, so resuming is exact."""
 
+    title = "training"
+
     def __init__(self, steps: int, bfloat16: bool) -> None:
         self.steps, self.bfloat16 = steps, bfloat16
         self.step = 0
@@ -54,7 +56,7 @@ class Fit(ABC):
                 require_new(curve_file)
             self.save(state_file)  # an unwritable folder should fail before any work is done
         saved, points = time.monotonic(), self._write_curve(curve_file)
-        with ProgressBar("training", self.steps, self.step, visible=True) as bar:
+        with ProgressBar(self.title, self.steps, self.step, visible=True) as bar:
             while self.step < self.steps:
                 bar.advance(self.advance())
                 if len(self.curve) > points:

@@ -8,7 +8,8 @@ import pytest
 import routebench
 from routebench import InputError
 from routebench.runner.experiment import read_experiment, shipped_experiments
-from routebench.runner.plan import Execution, validate
+from routebench.runner.plan import validate
+from routebench.runner.run import Execution
 
 ROOT = Path(__file__).parents[2]
 

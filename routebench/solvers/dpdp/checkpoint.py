@@ -1,5 +1,6 @@
 """What a weights file says about itself. Reading this needs no torch."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,8 @@ SHIPPED_WEIGHTS = {
     kind: Path(__file__).parent / "weights" / f"{kind}.safetensors"
     for kind in ("cvrp", "tsp", "tsptw")
 }
+CALIBRATION_SHAPE = (2, 12, 2)
+_COUNT = math.prod(CALIBRATION_SHAPE)
 
 
 class Architecture(msgspec.Struct, frozen=True):
@@ -26,6 +29,7 @@ class Card(msgspec.Struct, frozen=True):
     problem: Literal["cvrp", "tsp", "tsptw"]
     architecture: Architecture
     provenance: dict[str, Any]
+    calibration: Annotated[list[float], Meta(min_length=_COUNT, max_length=_COUNT)] | None = None
 
 
 def read_card(path: Path) -> Card:

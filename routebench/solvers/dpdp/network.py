@@ -10,16 +10,11 @@ from torch.nn import functional
 
 from routebench.errors import InputError
 from routebench.problems import Instance
-from routebench.solvers.classical.conditioning import capped_legs
-from routebench.solvers.dpdp.checkpoint import Architecture, read_card
+from routebench.solvers.dpdp.calibration import Prediction, prediction
+from routebench.solvers.dpdp.checkpoint import CALIBRATION_SHAPE, Architecture, read_card
 from routebench.solvers.dpdp.features import FEATURES
 from routebench.solvers.dpdp.features.graph import Graph
-from routebench.solvers.dpdp.heat import COLD, Heatmap, distance_heat
-
-# The paper's score expects class-balanced heat, with every plausible edge close to one. These are
-# the factors on the odds of an edge and of one at node 0, and the heat of the shortest edge outside
-# the graph: a TSPTW's graph misses a needed edge in one instance of five. Tuned on validation.
-_CALIBRATIONS = {"cvrp": (50, 10, 0.0), "tsp": (15, 15, 0.0), "tsptw": (50, 50, 0.01)}
+from routebench.solvers.dpdp.heat import Heatmap
 
 
 class _Layer(nn.Module):
@@ -67,6 +62,7 @@ class HeatmapNetwork(nn.Module):
         )
         self.head = nn.Linear(edge_width, 1)
         nn.init.constant_(self.head.bias, -2.0)  # about two edges in sixteen are taken
+        self.calibration = np.zeros(CALIBRATION_SHAPE)
 
     def forward(self, nodes: Tensor, edges: Tensor, targets: Tensor) -> Tensor:
         """Takes a batch of `Graph` fields; gives the log-odds that a solution takes each edge."""
@@ -102,15 +98,11 @@ class HeatmapNetwork(nn.Module):
             sums, counts = sums + sums.T, counts + counts.T
         return np.where(counts, sums / np.maximum(counts, 1), -np.inf)
 
+    def predict(self, instance: Instance) -> Prediction:
+        return prediction(instance, self.log_odds(instance))
+
     def heatmap(self, instance: Instance) -> Heatmap:
-        odds = np.exp(np.minimum(self.log_odds(instance), 30))
-        balance, depot_balance, outside = _CALIBRATIONS[instance.kind]
-        balanced = balance * odds
-        balanced[0], balanced[:, 0] = depot_balance * odds[0], depot_balance * odds[:, 0]
-        heat = np.maximum(balanced / (1 + balanced), COLD)
-        if outside:
-            heat = np.where(odds, heat, outside * distance_heat(capped_legs(instance)).heat ** 4)
-        return Heatmap(heat.clip(min=COLD), odds / (1 + odds))
+        return self.predict(instance).heatmap(self.calibration)
 
 
 def load_network(path: Path) -> HeatmapNetwork:
@@ -122,4 +114,6 @@ def load_network(path: Path) -> HeatmapNetwork:
         raise InputError(f"The tensors in {path} do not fit the network it describes.") from None
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise InputError(f"{path} holds weights that are not finite numbers.")
+    if card.calibration:
+        network.calibration = np.reshape(card.calibration, CALIBRATION_SHAPE)
     return network.eval()
