@@ -14,6 +14,9 @@ _KICKS_A_NODE = 60
 _LONGEST_KICK = 40
 _KICKS_AT_ONCE = 1000  # between looks at the clock
 _SHAKEN = 100  # nodes in a row, at most
+# The mean excess that a kick may leave among 100 nodes, where a typical leg is 100. With more nodes
+# such excesses add up, so each must be smaller.
+_WARMTH = 55
 _GAIN = 1e-6  # above the rounding of the longest leg
 
 
@@ -26,7 +29,8 @@ def short_tour(costs: np.ndarray, context: Context) -> Tour:
 def improve_tour(costs: np.ndarray, start: Tour, kicks: int | None, context: Context) -> Tour:
     """Iterated local search with 2-opt and 3-opt moves, on a symmetric matrix.
 
-    It takes only better tours, so each round after the first starts from the best one, shaken.
+    It goes on from a longer tour now and then, and each round after the first starts from the best
+    one, shaken.
     """
     nodes = len(costs)
     if nodes < 8:
@@ -46,9 +50,11 @@ def improve_tour(costs: np.ndarray, start: Tour, kicks: int | None, context: Con
             random.shuffle(tour[: min(nodes // 2, _SHAKEN)])
         count = min(_KICKS_AT_ONCE, (kicks or 10**18) - done)
         draws = random.integers([0, 1, 1], [nodes, longest + 1, longest + 1], (count, 3))
-        tour, done = _search(costs, near, tour.copy(), draws), done + count
-        if length(tour) < length(best) - _GAIN:
-            best = tour
+        allowed = random.exponential(_WARMTH * min(1, 10 / nodes**0.5), count)
+        tour, shortest = _search(costs, near, tour.copy(), draws, allowed)
+        done += count
+        if length(shortest) < length(best) - _GAIN:
+            best = shortest
             context.report(best.tolist())
     return best.tolist()
 
@@ -110,14 +116,17 @@ def _improve(
 
 
 @njit(cache=True)
-def _search(costs: np.ndarray, near: np.ndarray, tour: np.ndarray, kicks: np.ndarray) -> np.ndarray:
+def _search(
+    costs: np.ndarray, near: np.ndarray, tour: np.ndarray, kicks: np.ndarray, allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The tour to go on from, and the shortest. A kick stays if it adds at most the `allowed`."""
     nodes = len(costs)
-    place, best = np.empty(nodes, np.int64), tour.copy()
+    place, kept, best = np.empty(nodes, np.int64), tour.copy(), tour.copy()
     for k in range(nodes):
         place[tour[k]] = k
     pending, is_pending, count = np.arange(nodes), np.ones(nodes, np.bool_), nodes
-    excess = 0.0  # the tour's length less the best one's
-    for start, first, second in kicks:
+    excess = above_best = 0.0  # the tour's length less the kept one's, and that less the best's
+    for kick, (start, first, second) in enumerate(kicks):
         while count:
             gain, ends = _improve(costs, near, tour, place, pending[count - 1])
             excess -= gain
@@ -127,9 +136,13 @@ def _search(costs: np.ndarray, near: np.ndarray, tour: np.ndarray, kicks: np.nda
             for node in ends:
                 if gain and not is_pending[node]:
                     pending[count], is_pending[node], count = node, True, count + 1
+        stays = excess <= allowed[kick]
         for k in range(nodes):
-            best[k] = tour[k] = tour[k] if excess <= 0 else best[k]
+            kept[k] = tour[k] = tour[k] if stays else kept[k]
             place[tour[k]] = k
+        above_best += excess * stays
+        if above_best < -_GAIN:
+            best[:], above_best = kept, 0.0
         # A double bridge: the stretches b..c and d..e change places between a and f.
         a, b = tour[start], tour[(start + 1) % nodes]
         c, d = tour[(start + first) % nodes], tour[(start + first + 1) % nodes]
@@ -141,4 +154,4 @@ def _search(costs: np.ndarray, near: np.ndarray, tour: np.ndarray, kicks: np.nda
         for node in (a, b, c, d, e, f):
             if not is_pending[node]:
                 pending[count], is_pending[node], count = node, True, count + 1
-    return best
+    return kept, best

@@ -1,5 +1,6 @@
 """The `dpdp-plus` solver, ours: DPDP's search with a cost-aware score, then local search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -17,10 +18,11 @@ from routebench.solvers.interface import Context
 _DEFAULT_BEAM = 10_000
 _DEFAULT_ITERATIONS = {"cvrp": 1000, "tsp": 100}  # for each node
 _MAX_TIMED_BEAM = 100_000
-_MAX_POLISHED_BEAM = 3000  # past this, local search makes more of the time
+_MAX_POLISHED_BEAM = 1500  # past this, local search makes more of the time
 # A state's step takes about this many seconds, and this many more for each node.
 _STEP_SECONDS, _NODE_SECONDS = 9e-8, 4e-10
 _SEARCH_SHARE, _SHARE_WITHOUT_POLISH = 0.3, 0.7  # of a time limit
+_START_BEAM, _START_NOISE = 30, 0.4  # of the searches that found a population; in heat
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class DPDPPlus(Guided):
     summary = "Ours: DPDP with a cost-aware score, then local search"
     problems = ("cvrp", "tsp")
     packages = (*Guided.packages, "highspy")
+    revision = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,17 +78,26 @@ class DPDPPlus(Guided):
         heat, chances = self.heatmap(instance, legs, context)
         with context.phase("search"):
             share = _SEARCH_SHARE if self.polish else _SHARE_WITHOUT_POLISH
+            score = cost_aware_score(instance, legs, heat, chances)
             solution = self.search(
                 instance,
                 legs,
                 heat,
-                cost_aware_score(instance, legs, heat, chances),
+                score,
                 self._beam(instance, share * context.remaining()),
                 context,
                 seconds=(_SHARE_WITHOUT_POLISH if self.beam else share) * context.remaining(),
             )
             context.report(solution)
-            return self._polished(instance, legs, solution, context) if self.polish else solution
+            if not self.polish:
+                return solution
+
+            def another_start(random: np.random.Generator) -> Solution:
+                noise = random.normal(0, _START_NOISE, legs.shape)
+                noisy = score._replace(gain=score.gain + noise + noise.T)
+                return self.search(instance, legs, heat, noisy, _START_BEAM, Context())
+
+            return self._polished(instance, legs, solution, another_start, context)
 
     def _beam(self, instance: Instance, seconds: float) -> int:
         if self.beam or seconds == np.inf:
@@ -95,7 +107,12 @@ class DPDPPlus(Guided):
         return max(1, min(int(seconds / a_state), widest * 100 // max(100, instance.nodes)))
 
     def _polished(
-        self, instance: Instance, legs: np.ndarray, found: Any, context: Context
+        self,
+        instance: Instance,
+        legs: np.ndarray,
+        found: Any,
+        another_start: Callable[[np.random.Generator], Any],
+        context: Context,
     ) -> Solution:
         from routebench.solvers.classical.tour_search import improve_tour
         from routebench.solvers.dpdp.polish import improve_routes
@@ -105,5 +122,5 @@ class DPDPPlus(Guided):
         )
         iterations = self.iterations or default
         if isinstance(instance, CVRP):
-            return improve_routes(instance, legs, found, iterations, context)
+            return improve_routes(instance, legs, found, another_start, iterations, context)
         return improve_tour(legs, found, iterations, context)

@@ -10,6 +10,8 @@ from numba import njit
 
 _MEAN_REMOVED = 10
 _LONGEST_STRING = 10
+_OPENING_ODDS = 16  # one iteration in this many starts a new route, which greed hardly ever does
+_OVERLOADED_NEIGHBOURS = 8  # a customer may overload only the routes of this many nearest
 _PLACE_BITS = 12  # a route's number and a position in it each fit in these
 
 
@@ -18,6 +20,7 @@ class Problem(NamedTuple):
     legs_into: np.ndarray  # its transpose
     demands: np.ndarray  # int64
     capacity: int
+    most_over: int  # by which a route may exceed the capacity on the way
     near: np.ndarray  # uint16 (nodes, some): the node itself, then the nearest customers
     words: np.ndarray  # int64 (nodes,), random: a set of customers is known by their xor
 
@@ -65,6 +68,65 @@ def _remember(pool: Pool, key: int, length: int, total: int, stops: np.ndarray, 
     pool.totals[slot] = min(pool.totals[slot], total)
 
 
+@njit(cache=True, inline="always")
+def _cut_string(
+    stops: np.ndarray,
+    old_stops: np.ndarray,
+    route: int,
+    size: int,
+    customer: int,
+    longest: int,
+    removed: np.ndarray,
+    count: int,
+    state: np.ndarray,
+) -> int:
+    """Moves a string through `customer` to `removed`; half the time a part inside it is spared."""
+    place = 0
+    for k in range(np.uint32(size + 2)):
+        old_stops[route, k] = stops[route, k]
+        place = k if stops[route, k] == customer else place
+    cut = 1 + _draw(state, min(size, longest))
+    spared = 1 + _draw(state, size - cut) if 1 < cut < size and _draw(state, 2) else 0
+    earliest = max(1, place - cut - spared + 1)
+    first = earliest + _draw(state, min(place, size - cut - spared + 1) - earliest + 1)
+    gap, kept = first + 1 + _draw(state, cut - 1), first
+    for k in range(first, size + 2):
+        node = old_stops[route, np.uint32(k)]
+        goes = (k < first + cut + spared) & ((k < gap) | (k >= gap + spared))
+        stops[route, np.uint32(kept)] = removed[np.uint32(count)] = node
+        kept, count = kept + (not goes), count + goes
+    return cut
+
+
+@njit(cache=True, inline="always")
+def _sort(
+    legs: np.ndarray, demands: np.ndarray, removed: np.ndarray, count: int, state: np.ndarray
+) -> None:
+    """At random, by falling demand, from far to near or the reverse. Keys stay in the high bits."""
+    rule = _draw(state, 11)
+    for k in range(np.uint32(count)):
+        node = np.uint32(removed[k])
+        key = _draw(state, 1 << 20) if rule < 4 else -demands[node]
+        key = key if rule < 8 else -legs[0, node] if rule < 10 else legs[0, node]
+        key = key << _PLACE_BITS | node
+        for place in range(k):  # without a branch, which would be a coin toss
+            removed[place], key = min(removed[place], key), max(removed[place], key)
+        removed[k] = key
+
+
+@njit(cache=True, inline="always")
+def _cheapest_place(
+    legs: np.ndarray, legs_into: np.ndarray, stops: np.ndarray, route: int, size: int, node: int
+) -> int:
+    """The detour, the route and the place after which `node` goes, packed in that order."""
+    cheapest, before = 1 << 62, np.uint16(0)
+    for place in range(np.uint32(size + 1)):
+        after = stops[route, place + np.uint32(1)]
+        extra = legs_into[node, before] + legs[node, after] - legs[before, after]
+        cheapest, before = min(cheapest, np.int64(extra << 2 * _PLACE_BITS | place)), after
+    return cheapest | route << _PLACE_BITS
+
+
 @njit(cache=True)
 def anneal(
     problem: Problem,
@@ -73,16 +135,19 @@ def anneal(
     best: int,
     hot: float,
     cold: float,
+    penalty: float,
     iterations: int,
     seed: int,
     pool: Pool,
     pool_margin: int,
-) -> int:
+) -> tuple[int, int]:
     """Goes on from `stops`, in place. A solution shorter than `best` goes to `best_stops`.
 
-    Routes of solutions within `pool_margin` of the best go to the pool. Returns the best length.
+    An overload costs `penalty` a unit. Routes without one go to the pool if their solution is
+    within `pool_margin` of the best. Returns the best length, and how many iterations began with
+    no overload.
     """
-    legs, legs_into, demands, capacity, near, words = problem
+    legs, legs_into, demands, capacity, most_over, near, words = problem
     routes, nodes, state = len(stops), len(demands), np.full(1, seed, np.uint64)
     sizes, room = np.zeros(routes, np.uint32), np.full(routes, capacity)
     lengths, route_of = np.zeros(routes, np.int64), np.zeros(nodes, np.uint32)
@@ -97,7 +162,8 @@ def anneal(
                 route + 1,
             )
         lengths[route] = _length(legs, stops, route, sizes[route])
-    current = lengths.sum()
+    overload, feasible = -np.minimum(room, 0).sum(), 0
+    current = lengths.sum() + int(penalty * overload)
     longest_string = int(min(_LONGEST_STRING, max(1, (nodes - 1) / np.count_nonzero(sizes))))
     most_strings = int(4 * _MEAN_REMOVED / (1 + longest_string) - 0.5)
 
@@ -105,66 +171,52 @@ def anneal(
     changed, stamps = np.empty(routes, np.uint32), np.full(routes, -1)
     old_stops, old_sizes, old_room = stops.copy(), sizes.copy(), room.copy()
     removed, open_routes = np.empty(nodes, np.int64), np.empty(routes + 1, np.uint32)
+    is_near, turn = np.zeros(routes, np.int64), 0  # holds the turn of the last node that it was to
     temperature, cooling = hot, (cold / hot) ** (1 / iterations)
     for iteration in range(iterations):
         temperature *= cooling
         limit = current - temperature * np.log((1 + _draw(state, 1 << 30)) / (1 << 30))
-        total, touched, count = current, 0, 0
+        total, over, touched, count = current - int(penalty * overload), overload, 0, 0
+        feasible += not overload
         strings, centre = 1 + _draw(state, most_strings), 1 + _draw(state, nodes - 1)
-        order = _draw(state, 11)
         for rank in range(near.shape[1]):
             customer = near[centre, rank]
             route = route_of[customer]
             if stamps[route] == iteration:
                 continue
             stamps[route], changed[touched], touched = iteration, route, touched + 1
-            size, place = np.int64(sizes[route]), 0
-            for k in range(np.uint32(size + 2)):
-                old_stops[route, k] = stops[route, k]
-                place = k if stops[route, k] == customer else place
-            # A string through the customer goes, and half the time a part inside it is spared.
-            cut = 1 + _draw(state, min(size, longest_string))
-            spared = 1 + _draw(state, size - cut) if 1 < cut < size and _draw(state, 2) else 0
-            earliest = max(1, place - cut - spared + 1)
-            first = earliest + _draw(state, min(place, size - cut - spared + 1) - earliest + 1)
-            gap = first + 1 + _draw(state, cut - 1)
-            kept = first
-            for k in range(first, size + 2):
-                node = old_stops[route, np.uint32(k)]
-                goes = (k < first + cut + spared) & ((k < gap) | (k >= gap + spared))
-                stops[route, np.uint32(kept)], removed[count] = node, node
-                kept, count = kept + (not goes), count + goes
-                room[route] += demands[node] * goes
-            sizes[route] = size - cut
+            size = np.int64(sizes[route])
+            cut = _cut_string(
+                stops, old_stops, route, size, customer, longest_string, removed, count, state
+            )
+            for k in range(np.uint32(count), np.uint32(count + cut)):
+                room[route] += demands[np.uint32(removed[k])]
+            count += cut
+            sizes[route], over = size - cut, over + min(old_room[route], 0) - min(room[route], 0)
             total += _length(legs, stops, route, size - cut) - lengths[route]
             if touched == strings:
                 break
 
-        for k in range(count):  # at random, by falling demand, from far to near or the reverse
-            node = removed[k]
-            key = _draw(state, 1 << 20) if order < 4 else -demands[node]
-            key = key if order < 8 else -legs[0, node] if order < 10 else legs[0, node]
-            key, place = key << _PLACE_BITS | node, k
-            while place and removed[place - 1] > key:
-                removed[place], place = removed[place - 1], place - 1
-            removed[place] = key
-
+        _sort(legs, demands, removed, count, state)
         for k in range(count):
             node = np.uint32(removed[k] & (1 << _PLACE_BITS) - 1)
-            candidates = np.uint32(0)
+            candidates, turn = np.uint32(0), turn + 1
+            for rank in range(np.uint32(min(_OVERLOADED_NEIGHBOURS, near.shape[1]))):
+                is_near[route_of[near[node, rank]]] = turn
             for route in range(np.uint32(min(used + 1, routes))):
                 open_routes[candidates] = route
-                candidates += np.uint32(room[route] >= demands[node])
+                allowed = most_over * (is_near[route] == turn)
+                candidates += np.uint32(room[route] + allowed >= demands[node])
+            if not k and not _draw(state, _OPENING_ODDS):
+                open_routes[0], candidates = sizes.argmin(), np.uint32(not sizes.min())
             cheapest = 1 << 62
             for candidate in range(candidates):
-                route, before = open_routes[candidate], np.uint16(0)
-                for place in range(sizes[route] + np.uint32(1)):
-                    after = stops[route, place + np.uint32(1)]
-                    extra = legs_into[node, before] + legs[node, after] - legs[before, after]
-                    choice = (extra << _PLACE_BITS | route) << _PLACE_BITS | place
-                    cheapest, before = min(cheapest, np.int64(choice)), after
+                route = open_routes[candidate]
+                fine = int(penalty * min(max(demands[node] - room[route], 0), demands[node]))
+                choice = _cheapest_place(legs, legs_into, stops, route, sizes[route], node)
+                cheapest = min(cheapest, choice + (fine << 2 * _PLACE_BITS))
             total += cheapest >> 2 * _PLACE_BITS
-            if total >= limit or not candidates:
+            if total + penalty * over >= limit or not candidates:
                 total = 1 << 62
                 break
             route = np.uint32(cheapest >> _PLACE_BITS & (1 << _PLACE_BITS) - 1)
@@ -177,9 +229,12 @@ def anneal(
             for j in range(np.uint32(place + 1), np.uint32(size + 2)):
                 stops[route, j], moving = moving, stops[route, j]
             stops[route, size + 2] = 0
+            excess = min(max(demands[node] - room[route], 0), demands[node])
+            total, over = total - int(penalty * excess), over + excess
             sizes[route], room[route] = size + 1, room[route] - demands[node]
             used = max(used, np.int64(route) + 1)
 
+        total += int(penalty * over)
         if total >= limit:
             for k in range(touched):
                 route = changed[k]
@@ -194,16 +249,16 @@ def anneal(
             lengths[route] = _length(legs, stops, route, sizes[route])
             for j in range(sizes[route]):
                 route_of[stops[route, j + np.uint32(1)]] = route
-        current = total
+        current, overload = total, over
         for route in range(used if is_pooled else 0):
             key = 0
             for j in range(sizes[route]):
                 key ^= words[stops[route, j + np.uint32(1)]]
-            if key:
+            if key and room[route] >= 0:
                 _remember(pool, key, lengths[route], total, stops, route)
-        if total < best:
+        if total < best and not overload:
             best = total
             for route in range(routes):
                 for j in range(sizes[route] + np.uint32(2)):
                     best_stops[route, j] = stops[route, j]
-    return best
+    return best, feasible
