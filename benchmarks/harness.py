@@ -64,8 +64,11 @@ def main():
         f"{1e3 * (whole - inside) / SOLVES:.3f} ms with loading, start-up and the DataFrame."
     )
     for solver, problem, count in (("hgs:iterations=100", "vrp50", 100), ("dpdp", "vrp100", 100)):
-        one, two = (seconds_of(solver, problem, count, workers)[1] for workers in (1, 2))
-        print(f"Two workers are {one / two:.2f} times as fast as one: {solver} on {problem}.")
+        one, two = (seconds_of(solver, problem, count, workers) for workers in (1, 2))
+        print(
+            f"Two workers are {one[1] / two[1]:.2f} times as fast as one: {solver} on {problem}. "
+            f"Side by side, the solves themselves take {two[2] / one[2]:.2f} times as long."
+        )
     with tempfile.TemporaryDirectory() as name:
         large_store(Path(name))
         for store, count in (("seed", SOLVES), ("results", SOLVES * ROWS)):

@@ -84,7 +84,7 @@ def _side_by_side(name: str, title: str, columns: dict[str, str], ours: Tables) 
     rows = [row for problem in problems for row in ours.get(problem, [])]
     measured = {(row.label, row.sample.problem): _our_cells(row, paper) for row in rows}
     published = {
-        (f"{row.method} †", row.problem): (row.cost, row.gap or "-", row.elapsed or "-")
+        (f"{row.method}†", row.problem): (row.cost, row.gap or "-", row.elapsed or "-")
         for row in published_rows()
         if row.paper == name and row.problem in problems
     }
@@ -138,16 +138,17 @@ def _our_notes(rows: list[Row]) -> list[str]:
         words.append(
             f"* Part of the set, so compare the gap and not the cost. Instances: {counts}."
         )
-    gaps = (
-        f"{' and '.join(row.references)}, over {row.gap_instances:,}" if row.gap else "none"
-        for row in rows
-    )
     return [
         *words,
-        f"Our gaps: {_by_row(rows, gaps, by='problem')}.",
+        f"Our gaps: {_by_row(rows, map(_gap_basis, rows), by='problem')}.",
         "Our times: the mean of a solve times the size of the set, as if run one by one without "
         f"set-up, on {_by_row(rows, (' and '.join(row.times) for row in rows))}.",
     ]
+
+
+def _gap_basis(row: Row) -> str:
+    over = f", over {row.gap_instances:,}" * (row.gap_instances < len(row.instances))
+    return " and ".join(row.references) + over if row.gap else "none"
 
 
 def _by_row(rows: list[Row], texts: Iterable[str], by: str = "label") -> str:
@@ -180,7 +181,7 @@ def _final(problem: str, rows: list[Row]) -> Table:
         problem,
         ("Policy", *("Cost", "Gap %") * 2),
         list(map(our_cells, rows)),
-        [(f"{name} †", *cells(*here[name]), *cells(*everywhere[name])) for name in everywhere],
+        [(f"{name}†", *cells(*here[name]), *cells(*everywhere[name])) for name in everywhere],
         [
             *(line for row in rows for line in notes.warnings(row, row.label)),
             *(f"{row.label}: on {' and '.join(row.times)}; {notes.method(row)}." for row in rows),

@@ -25,7 +25,7 @@ def test_the_attention_table_has_sizes_side_by_side_and_fits_80_columns(cli):
     text = cli("table", "--paper", "am").stdout
     assert max(map(len, text.partition("Made by")[0].splitlines())) <= 80
     lines = [line.split() for line in text.splitlines()]
-    assert "AM (greedy) † 3.85 0.34 0s 5.80 1.76 2s 8.12 4.53 6s" in map(" ".join, lines)
+    assert "AM (greedy)† 3.85 0.34 0s 5.80 1.76 2s 8.12 4.53 6s" in map(" ".join, lines)
     (ours,) = [line for line in lines if line[:1] == ["farthest-insertion"]]
     means = solves.groupby("problem").cost.mean()
     assert ours[1::3] == [f"*{means.tsp20:.2f}", "-", f"*{means.tsp100:.2f}"]
@@ -39,7 +39,7 @@ def test_the_dpdp_tables_split_the_time(cli):
     for paper, published in (("dpdp", "10m + 50m"), ("dpdp-talk", "10m + 2h24m")):
         lines = cli("table", "--paper", paper, "--format", "markdown").stdout.splitlines()
         assert any(line.startswith("| dpdp:beam=100 ") and " + " in line for line in lines)
-        assert any(line.startswith("| DPDP 10K † ") and published in line for line in lines)
+        assert any(line.startswith("| DPDP 10K† ") and published in line for line in lines)
     assert "Did you mean dpdp" in cli("table", "--paper", "dpd", status=2).stderr
 
 
@@ -47,7 +47,7 @@ def test_the_final_is_compared_on_the_same_cases(cli, shared):
     routebench.run("greedy:router=ruin,iterations=1", f"dvrptw:file={shared}/instances/ortec/final")
     text = " ".join(cli("table", "--paper", "euro-neurips").stdout.split())
     assert "These 9 cases" in text
-    assert "Kleopatra † 347562 6.87 348832 6.13" in text
+    assert "Kleopatra† 347562 6.87 348832 6.13" in text
 
 
 def test_latex_compiles_and_names_stay_text(cli, program):

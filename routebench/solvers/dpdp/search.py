@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from itertools import accumulate, pairwise, repeat
 from statistics import median
 from typing import Any, NamedTuple
@@ -47,8 +48,8 @@ def beam_search(
     Where no state can move on, that one step is taken under the `wider` rules. The beam narrows
     if at its pace it would take longer than `seconds`.
     """
-    with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
-        beam = _Beam(rules, pool.map if pool else map)
+    with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
+        beam = _Beam(rules, partial(_shared_map, pool, threads - 1) if pool else map)
         widened, ends = 0, [time.perf_counter()]  # of the steps at this width
         deadline = ends[0] + seconds
         for steps_left in range(len(rules.floor) - 1, 0, -1):
@@ -60,6 +61,24 @@ def beam_search(
                 widened += 1
             ends.append(time.perf_counter())
     return Found(beam.best_walk(rules), widened)
+
+
+def _shared_map(
+    pool: ThreadPoolExecutor, helpers: int, function: Callable[..., Any], *arguments: Iterable[Any]
+) -> list[Any]:
+    """Like `pool.map`, but the caller works too, which spares waking a thread for each call."""
+    calls = list(enumerate(zip(*arguments, strict=False)))
+    waiting, results = iter(calls), [None] * len(calls)
+
+    def work() -> None:
+        for number, call in waiting:
+            results[number] = function(*call)
+
+    helping = [pool.submit(work) for _ in range(min(helpers, len(calls) - 1))]
+    work()
+    for helper in helping:
+        helper.result()
+    return results
 
 
 def _affordable(ends: list[float], deadline: float, steps_left: int) -> float:
@@ -93,6 +112,7 @@ class _Beam:
         self._hashes, self._losses = np.zeros(1, np.int64), rules.first_loss[None].copy()
         self._spare_hashes, self._spare_losses = self._hashes.copy(), self._losses.copy()
         self._outs = [np.empty(0, STATE)] * _MAX_SHARDS
+        self._scores = [np.empty(0, np.int32)] * _MAX_SHARDS  # of what was last written to each
         self._dealt = np.empty(0, STATE)
         self._history: list[np.ndarray] = []
 
@@ -156,9 +176,11 @@ class _Beam:
             states = int(starts[-1]) - int(starts[0])
             room = 2 * min(keep, states * len(rules.floor)) + states + LANES
             out = self._outs[shard] = _with_room(self._outs[shard], room)
-            return out[
-                : kernels.expand(rules, self._states, self._losses, starts, bound, keep, out)
-            ]
+            count = kernels.expand(rules, self._states, self._losses, starts, bound, keep, out)
+            # `deal` ranks the scores. Gathering them is quickest now, from this core's cache.
+            scores = out["score"][:count]
+            self._scores[shard] = scores.copy() if len(self._shards) > 1 else scores
+            return out[:count]
 
         guess = -math.inf
         if self._count == width >= _NARROWEST_GUESSED:
@@ -184,7 +206,7 @@ class _Beam:
 
     def deal(self, parts: list[np.ndarray], count: int, shards: int) -> list[np.ndarray]:
         """Sorts the `count` best into shards. Gives for each its spans of `_dealt`, (parts, 2)."""
-        scores = list(self._map(lambda part: part["score"].copy(), parts))
+        scores = self._scores[: len(parts)]
         ranked = np.concatenate(scores)
         ranked.partition(len(ranked) - count)
         cutoff = int(ranked[-count])
