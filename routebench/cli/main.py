@@ -1,5 +1,6 @@
 """The `routebench` program: its commands, and how errors reach the user."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -55,6 +56,7 @@ def _program(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and stores make many objects, and few cycles
     # A scheduler's SIGTERM cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

@@ -1,6 +1,7 @@
 """The program that a worker process runs: set up one solver, then solve batches."""
 
 import contextlib
+import gc
 import os
 import resource
 import shutil
@@ -45,6 +46,7 @@ def _fork_guardian(channel: int, lifeline: int) -> None:
 
 
 def _serve(connection: Connection) -> None:
+    gc.disable()
     # Imported after the fork, which keeps the guardian small and free of library threads.
     from routebench.runner.messages import Ready
 
@@ -54,6 +56,9 @@ def _serve(connection: Connection) -> None:
     except Exception as error:
         connection.send(Ready(_cpu_clock(), _describe(error)))
         return
+    # A collection over all that torch and numba import would stall a timed solve for 0.1 s.
+    gc.freeze()
+    gc.enable()
     connection.send(Ready(_cpu_clock()))
     while True:
         instances = connection.recv()

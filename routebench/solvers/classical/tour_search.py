@@ -12,7 +12,7 @@ from routebench.solvers.interface import Context
 _NEIGHBOURS = 10
 _KICKS_A_NODE = 60
 _LONGEST_KICK = 40
-_KICKS_AT_ONCE = 1000  # between looks at the clock
+_KICKS_AT_ONCE = 250  # between looks at the clock
 _SHAKEN = 100  # nodes in a row, at most
 # The mean excess that a kick may leave among 100 nodes, where a typical leg is 100. With more nodes
 # such excesses add up, so each must be smaller.
