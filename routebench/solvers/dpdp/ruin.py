@@ -171,7 +171,8 @@ def anneal(
     changed, stamps = np.empty(routes, np.uint32), np.full(routes, -1)
     old_stops, old_sizes, old_room = stops.copy(), sizes.copy(), room.copy()
     removed, open_routes = np.empty(nodes, np.int64), np.empty(routes + 1, np.uint32)
-    is_near, turn = np.zeros(routes, np.int64), 0  # holds the turn of the last node that it was to
+    # Each insertion is a turn, and marks with its number the routes that are near its customer.
+    is_near, turn = np.zeros(routes, np.int64), 0
     temperature, cooling = hot, (cold / hot) ** (1 / iterations)
     for iteration in range(iterations):
         temperature *= cooling
