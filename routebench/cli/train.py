@@ -37,9 +37,7 @@ def dpdp(
     steps: Annotated[int, typer.Option(metavar="N", help="Steps of about 800 nodes.")] = 16_000,
     calibration_steps: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", help="Then, of tuning the heat for the search.  [default: steps / 4]"
-        ),
+        typer.Option(metavar="N", help="Steps that then tune the heat.  [default: --steps / 4]"),
     ] = None,
     start: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Weights to go on from.")
