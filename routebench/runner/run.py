@@ -53,10 +53,11 @@ def run_solvers(
                 raise
             skipped[title] = error
 
+    for settings in each_seed:
+        validate_settings(settings, execution.workers)
     # Built before any work starts, so that a bad last solver does not waste the first.
     jobs: dict[Settings, dict[tuple[str, str], RowJob]] = {}
     for settings, problem, solver in product(each_seed, problems, solvers):
-        validate_settings(settings, execution.workers)
         with row(row_title(solver, problem)):
             configuration = configure(solver.for_instance(problem.cases[0].instance), settings)
             job = RowJob(configuration, problem, execution.shard)

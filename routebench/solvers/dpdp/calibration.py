@@ -11,7 +11,7 @@ import numpy as np
 from routebench.problems import CVRP, Instance
 from routebench.solvers.classical.conditioning import capped_legs
 from routebench.solvers.dpdp.checkpoint import CALIBRATION_SHAPE
-from routebench.solvers.dpdp.heat import COLD, Heatmap, distance_heat
+from routebench.solvers.dpdp.heat import COLD, Heatmap, distance_heat, expected_legs
 
 # The factors on the odds of an edge and of one at node 0, and the heat of the shortest edge outside
 # the graph: a TSPTW's graph misses a needed edge in one instance of five. Tuned on validation.
@@ -54,8 +54,8 @@ def prediction(instance: Instance, log_odds: np.ndarray) -> Prediction:
         values = np.append(values[0] * (not is_fleet), values[1:])  # a depot is no usual node
         return values[i] + values[j]
 
-    expected_legs = 0.5 * (chances * legs)[:, int(is_fleet) :].sum(axis=1)
-    unit, remoteness = expected_legs[1:].mean() or 1, relative(legs[0])
+    expected = expected_legs(instance, legs, chances)
+    unit, remoteness = expected[1:].mean() or 1, relative(legs[0])
     facts = [
         np.ones(len(i)),
         log_odds[ends].clip(max=4),
@@ -64,7 +64,7 @@ def prediction(instance: Instance, log_odds: np.ndarray) -> Prediction:
         legs[ends] / unit,
         at_ends(remoteness),
         at_ends(relative(plausible.sum(axis=1))),
-        at_ends(relative(expected_legs)),
+        at_ends(relative(expected)),
     ]
     if isinstance(instance, CVRP):
         facts.append(np.abs(remoteness[i] - remoteness[j]))

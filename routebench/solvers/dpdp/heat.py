@@ -8,7 +8,7 @@ import numpy as np
 from routebench.datasets.file_sets import naming
 from routebench.datasets.files.npz import read_arrays
 from routebench.errors import InputError
-from routebench.problems import Instance
+from routebench.problems import CVRP, Instance
 from routebench.solvers.classical.conditioning import nearest_nodes
 
 COLD = 1e-9  # the least heat: such an edge is tried only where there is no threshold
@@ -35,6 +35,11 @@ def given_heat(instance: Instance, values: np.ndarray) -> Heatmap:
     if instance.distances.symmetric and instance.kind != "tsptw":
         heat = np.maximum(heat, heat.T)
     return Heatmap(heat, _two_a_node(heat))
+
+
+def expected_legs(instance: Instance, legs: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """(nodes,): half of the two legs that `chances` expect of a node, less those to a depot."""
+    return 0.5 * (chances * legs)[:, int(isinstance(instance, CVRP)) :].sum(axis=1)
 
 
 def sparse_graph(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routebench.problems import CVRP, TSPTW, Instance
+from routebench.solvers.dpdp.heat import expected_legs
 
 _REFILL_DISCOUNT = 0.1  # discourages routes that end early
 _NEAR_DEPOT_BONUS = 0.1  # favours keeping nodes near the depot for last
@@ -55,7 +56,7 @@ def cost_aware_score(
     costs its demand's share of a round trip, and the room left in the vehicle earns such a share.
     """
     score, is_fleet = heat_score(legs, heat, with_potential=True), isinstance(instance, CVRP)
-    expected = 0.5 * (chances * legs)[:, int(is_fleet) :].sum(axis=1)
+    expected = expected_legs(instance, legs, chances)
     expected[0] *= not is_fleet
     weight = _COST_WEIGHT / (expected.mean() or legs.max() or 1)
     if not isinstance(instance, CVRP):
