@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import routebench
+from routebench.solvers.registry import SOLVERS
 
 ROOT = Path(__file__).parents[2]
 
@@ -82,10 +83,12 @@ def test_the_main_job_runs_from_a_built_wheel(tmp_path):
     assert "DPDP 10K (paper) 10000 15.830 1.713" in " ".join(printed.split())
 
 
-def test_doctor_solves_an_instance_and_names_the_licence(cli, installed):
-    names = [installed(name).name for name in ("concorde", "gurobi", "lazy", "threshold")]
-    text = cli("doctor", *(word for name in names for word in ("--solver", name))).stdout
-    assert [line.split()[:2] for line in text.splitlines()[::3]] == [["ok", n] for n in names]
+def test_doctor_solves_with_every_solver_and_names_its_licence(cli, installed):
+    states = [["missing" if n in ("external", "protocol") else "ok", n] for n in SOLVERS]
+    for name in (name for state, name in states if state == "ok"):
+        installed(name)
+    text = cli("doctor").stdout
+    assert [line.split()[:2] for line in text.splitlines()[::3]] == states
     assert "academic research only" in text
     assert "forbids publishing" in text
 

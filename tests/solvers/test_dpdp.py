@@ -28,7 +28,7 @@ def mean_cost(spec, cases):
 
 @pytest.mark.parametrize(
     ("problem", "highest"),
-    [("vrp100", 2.2), ("uchoa100", 3), ("tsp100", 0.2), ("tsptw100", 0.1)],
+    [("vrp100", 1.8), ("uchoa100", 2.5), ("tsp100", 0.1), ("tsptw100", 0.1)],
 )
 def test_the_shipped_weights_stay_near_the_references(problem, highest):
     solves = routebench.run("dpdp", problem, limit=16)
